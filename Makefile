@@ -1,0 +1,67 @@
+PYTHON ?= python3
+UV := build/uv/bin/uv
+DEV := .venv
+SPARK := build/env/spark
+BENCH := build/env/bench
+C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.inc' 2>/dev/null)
+PACKAGE_INPUTS := $(shell find include src cmake -type f) CMakeLists.txt
+
+export PATH := $(CURDIR)/$(DEV)/bin:$(PATH)
+
+.PHONY: build demo test test-c test-python test-spark lint format bench clean
+.SECONDARY:
+
+build: $(DEV)/.built
+
+demo: build
+	python examples/flights_demo.py
+
+test: test-c test-python
+
+test-c: $(DEV)/.installed
+	cmake -S . -B build/asan -G Ninja -DVOLLEY_DEVELOPMENT=ON -DVOLLEY_SANITIZE=address,undefined
+	cmake --build build/asan
+	ctest --test-dir build/asan --output-on-failure -j 2
+
+test-python: build
+	pytest -q -n 2 --dist loadfile --ignore tests/cluster --ignore tests/packaging
+
+# The parity tests again, with real Spark as the judge of their expected values. Needs Java 17.
+test-spark: $(SPARK)/.built
+	$(SPARK)/bin/pytest -q --engine spark tests/parity
+
+lint: build
+	ruff check .
+	ruff format --check .
+	mypy
+	clang-format --dry-run --Werror $(C_FILES)
+	cmake -S . -B build/lint -G Ninja -DVOLLEY_DEVELOPMENT=ON -DVOLLEY_PYTHON=ON
+	git ls-files "src/*.c" "tests/c/*.c" | xargs -P 2 -n 8 clang-tidy --quiet -p build/lint
+
+format: $(DEV)/.installed
+	ruff check --fix-only -q .
+	ruff format -q .
+	clang-format -i $(C_FILES)
+
+bench: $(BENCH)/.built
+	$(BENCH)/bin/python -m bench $(SUITES)
+
+clean:
+	rm -rf build $(DEV)
+
+$(UV):
+	$(PYTHON) -m venv build/uv
+	build/uv/bin/pip install -q uv
+
+# An environment holds the dependency group of its name, and an editable Volley.
+group = $(patsubst $(DEV),dev,$(notdir $*))
+
+%/.installed: pyproject.toml | $(UV)
+	$(UV) venv -q --allow-existing --python $(CURDIR)/build/uv/bin/python $*
+	$(UV) pip install -q --python $* -r pyproject.toml --extra engine --group $(group)
+	touch $@
+
+%/.built: %/.installed $(PACKAGE_INPUTS)
+	$(UV) pip install -q --python $* --no-deps --no-build-isolation --reinstall -e . \
+		-C build-dir=build/package/$(group) -C cmake.define.VOLLEY_DEVELOPMENT=ON
+	touch $@
