@@ -1,0 +1,1 @@
+"""Calls users' Python functions, in a worker process or on the calling thread."""
