@@ -1,0 +1,1 @@
+"""Volley against its peers, side by side, with the answers checked. Run it with `make bench`."""

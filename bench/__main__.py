@@ -1,0 +1,47 @@
+import argparse
+import dataclasses
+import importlib
+import json
+import os
+import pkgutil
+import re
+import sys
+
+from bench import report, runner, suites
+from bench.race import OUTPUT
+
+
+def main() -> int:
+    names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
+    parser = argparse.ArgumentParser(prog="python -m bench")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of: {', '.join(names)}")
+    parser.add_argument("-k", default="", metavar="REGEX", help="only the races with such a title")
+    parser.add_argument("--only", nargs="+", metavar="CONTENDER")
+    parser.add_argument("--prepare", action="store_true", help="make the inputs, and time nothing")
+    options = parser.parse_args()
+
+    os.environ.update(runner.QUIET)
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    rows = []
+    print(report.HEADER)
+    for suite in options.suites or names:
+        races = importlib.import_module(f"bench.suites.{suite}").RACES
+        races = [race for race in races if re.search(options.k, race.title)]
+        for race in races:
+            race.prepare()
+        if options.prepare:
+            continue
+        contenders = options.only or dict.fromkeys(name for race in races for name in race.contenders)
+        outcomes = {name: runner.run_contender(suite, name, races) for name in contenders}
+        for race in races:
+            found = {
+                name: by_title[race.title] for name, by_title in outcomes.items() if race.title in by_title
+            }
+            rows.append(report.judge(race, found))
+            print(rows[-1].markdown(), flush=True)
+        (OUTPUT / "results.json").write_text(json.dumps([dataclasses.asdict(row) for row in rows], indent=1))
+    return int(any("volley" in row.set_aside for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

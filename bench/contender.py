@@ -1,0 +1,45 @@
+"""The process of one contender: it times the races that it is asked for, and pickles what it found."""
+
+import importlib
+import pickle
+import sys
+import time
+from multiprocessing.connection import Connection
+
+from bench.race import Contender
+
+SECONDS_OF_REPEATS = 1.0
+SECONDS_OF_A_LONG_JOB = 10.0
+
+
+def measure(contender: Contender) -> tuple[float, object]:
+    """The best time of several runs. The first run warms up, and counts only if nothing beats it."""
+    job = contender()
+    times: list[float] = []
+    spent = 0.0
+    while (len(times) < 3 or spent < SECONDS_OF_REPEATS) and (
+        len(times) < 2 or spent < SECONDS_OF_A_LONG_JOB
+    ):
+        answer = None  # so that freeing the last answer is not timed
+        start = time.perf_counter()
+        answer = job()
+        times.append(time.perf_counter() - start)
+        spent += times[-1] if len(times) > 1 or times[0] > SECONDS_OF_REPEATS else 0
+    return min(times), answer() if callable(answer) else answer
+
+
+def main(suite: str, name: str, descriptor: str) -> None:
+    races = {race.title: race for race in importlib.import_module(f"bench.suites.{suite}").RACES}
+    parent = Connection(int(descriptor))
+    while title := parent.recv():
+        try:
+            outcome = measure(races[title].contenders[name])
+        except ImportError as error:
+            outcome = f"not installed ({error.name})"
+        except Exception as error:
+            outcome = f"failed ({type(error).__name__}: {' '.join(str(error).split())[:200]})"
+        parent.send_bytes(pickle.dumps(outcome))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
