@@ -1,0 +1,1 @@
+"""Serves the Spark Connect protocol in process, and runs the steps of a plan."""

@@ -1,0 +1,1 @@
+"""Spark's functions, one file a family, all in the table of table.py."""

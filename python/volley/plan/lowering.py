@@ -1,0 +1,105 @@
+"""From typed relations to steps. Neighbouring SQL relations become one DuckDB query."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Sequence, Set
+
+import pyarrow as pa
+from pyspark.sql.types import NullType
+
+from volley.plan.expressions import Column, Expr, MakeStruct, Subquery, column_for, columns_in
+from volley.plan.nodes import Plan, Rename, SqlPlan, StepPlan, in_order, select_list
+from volley.plan.render import Renderer
+from volley.plan.steps import Execution, Step, Stream, arrow_schema
+from volley.plan.types import BOOLEAN, contains, to_duckdb
+
+Pick = int | tuple["Pick", ...]
+
+
+class Lowering:
+    def __init__(self) -> None:
+        self.render = Renderer(self._subquery)
+        self._names = (f"t{number}" for number in itertools.count())
+        self._tables: dict[str, Step] = {}  # those of the DuckDB query that is being written
+        self._outer: Set[Column] = frozenset()  # what enclosing queries offer to a subquery
+
+    def table(self, plan: Plan, needed: Iterable[Column]) -> str:
+        """An item for a FROM clause, with at least the needed columns."""
+        needed = set(needed) - self._outer
+        plan = _reduced(plan, needed)
+        if isinstance(plan, Rename):
+            sources = {column: plan.sources[column] for column in needed}
+            renames = {column: source.sql for column, source in sources.items()}
+            return f"(SELECT {select_list(needed, renames)} FROM {self.table(plan.input, sources.values())})"
+        if isinstance(plan, SqlPlan):
+            return f"({plan.sql(needed, self)})"
+        return self._register(self._own_step(plan, needed), in_order(needed))
+
+    def step(self, plan: Plan, outputs: Sequence[Expr]) -> Step:
+        """A step with exactly `outputs`, each a column or a struct of columns, under their names."""
+        return _picked(self._own_step(plan, columns_in(outputs)), outputs)
+
+    def _own_step(self, plan: Plan, needed: Set[Column]) -> Step:
+        plan = _reduced(plan, needed)
+        if isinstance(plan, Rename):
+            columns = tuple(in_order(needed or list(plan.sources)[:1]))
+            step = self.step(plan.input, [plan.sources[column] for column in columns])
+            return dataclasses.replace(step, columns=columns)
+        enclosing = self._tables, self._outer
+        self._tables, self._outer = {}, frozenset()
+        try:
+            if isinstance(plan, StepPlan):
+                return plan.step(needed, self)
+            return self._sql_step(plan, in_order(needed))
+        finally:
+            self._tables, self._outer = enclosing
+
+    def _sql_step(self, plan: Plan, columns: list[Column]) -> Step:
+        # The casts cost nothing where the types agree, and keep DuckDB's own choice of type from leaking.
+        outputs = ", ".join(f"CAST({c.sql} AS {to_duckdb(c.type)}) AS {c.sql}" for c in columns) or "true"
+        text = f"SELECT {outputs} FROM {self.table(plan, columns)}"
+        columns = columns or [Column(type=BOOLEAN)]
+        tables, schema = self._tables, arrow_schema(columns)
+
+        def start(execution: Execution, *streams: Stream) -> Stream:
+            result = execution.sql(text, dict(zip(tables, streams, strict=True)))
+            return execution.query.select(result, range(len(schema)), schema)
+
+        return Step("DuckDB", tuple(columns), start, tuple(tables.values()), detail=text)
+
+    def _register(self, step: Step, columns: list[Column]) -> str:
+        name = next(self._names)
+        columns = columns or list(step.columns[:1])
+        self._tables[name] = _picked(step, columns, arrow_schema(columns, for_duckdb=True))
+        voids = {c: f"CAST({c.sql} AS {to_duckdb(c.type)})" for c in columns if contains(c.type, NullType)}
+        return f"(SELECT {select_list(columns, voids)} FROM {name})" if voids else name
+
+    def _subquery(self, subquery: Subquery) -> str:
+        enclosing = self._outer
+        self._outer = {*enclosing, *columns_in(subquery.args)} - subquery.plan.provides()
+        try:
+            outputs = ", ".join(column.sql for column in subquery.outputs) or "true"
+            return f"SELECT {outputs} FROM {self.table(subquery.plan, subquery.outputs)}"
+        finally:
+            self._outer = enclosing
+
+
+def _reduced(plan: Plan, needed: Set[Column]) -> Plan:
+    while (simpler := plan.reduced(needed)) is not plan:
+        plan = simpler
+    return plan
+
+
+def _picked(step: Step, outputs: Sequence[Expr], schema: pa.Schema | None = None) -> Step:
+    position = {column: index for index, column in enumerate(step.columns)}
+
+    def pick(expr: Expr) -> Pick:
+        if isinstance(expr, MakeStruct):
+            return tuple(pick(field) for field in expr.args)
+        assert isinstance(expr, Column)
+        return position[expr]
+
+    picks = [pick(output) for output in outputs]
+    columns = tuple(output if isinstance(output, Column) else column_for(output) for output in outputs)
+    labelled = arrow_schema(columns) if schema is None else schema
+    return Step("", columns, lambda execution, rows: execution.query.select(rows, picks, labelled), (step,))

@@ -1,0 +1,44 @@
+"""What a plan becomes: a tree of steps, joined by Arrow streams."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+import pyarrow as pa
+
+from volley.plan.expressions import Column
+from volley.plan.types import to_arrow
+
+if TYPE_CHECKING:
+    from volley.runtime import Query
+
+Stream = Any  # has __arrow_c_stream__, and is read once
+
+
+class Execution(Protocol):
+    @property
+    def query(self) -> Query: ...
+
+    def sql(self, text: str, tables: Mapping[str, Stream]) -> Stream:
+        """Runs a SELECT in DuckDB."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A step that several others read runs once, into a spool."""
+
+    title: str  # for explain(); empty for a step that only picks columns
+    columns: tuple[Column, ...]
+    start: Callable[..., Stream]  # takes the Execution, then a stream for each input
+    inputs: tuple[Step, ...] = ()
+    detail: str = ""  # for an extended explain()
+    rows: int | None = None  # for the progress bar, where a source knows
+
+
+def arrow_schema(columns: Sequence[Column], *, for_duckdb: bool = False) -> pa.Schema:
+    return pa.schema(
+        (column.sql if for_duckdb else column.name, to_arrow(column.type, for_duckdb=for_duckdb))
+        for column in columns
+    )
