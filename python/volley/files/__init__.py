@@ -1,0 +1,1 @@
+"""Files in and out. Parquet and staging need only NumPy and pyarrow, since a cluster's executors use them."""

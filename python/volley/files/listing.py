@@ -1,0 +1,135 @@
+"""Which files a list of paths, folders and globs stands for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
+
+from pyarrow import fs
+
+from volley.errors import DataError, PathError
+from volley.files.locations import Location, locate, reading
+from volley.files.settings import FileSettings, Options
+
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_WILDCARD = re.compile(r"[*?\[]")
+_ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
+
+
+@dataclass(frozen=True)
+class DataFile:
+    location: Location
+    size: int
+    partition: tuple[tuple[str, str | None], ...] = ()  # the Hive folders above it, unescaped
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith("._COPYING_")
+
+
+def visible_files(folder: Location) -> list[fs.FileInfo]:
+    """All the files at any depth that a reader takes for data."""
+    # Hidden local folders are not entered: another writer may be busy in them.
+    selector = fs.FileSelector(folder.path, recursive=not folder.is_local, allow_not_found=True)
+    found = []
+    for info in folder.filesystem.get_file_info(selector):
+        if any(map(is_hidden, info.path[len(folder.path) :].split("/"))):
+            continue
+        if info.is_file:
+            found.append(info)
+        elif folder.is_local and info.type == fs.FileType.Directory:
+            found += visible_files(folder.at(info.path))
+    return sorted(found, key=lambda info: info.path)
+
+
+def list_files(paths: Sequence[str], options: Options, settings: FileSettings) -> list[DataFile]:
+    """In the order of `paths`, then by name. All have the same partition columns."""
+    recursive = options.flag("recursiveFileLookup", False)
+    name_patterns = _without_alternatives(options.text("pathGlobFilter", "*"))
+    base_path = options.get("basePath")
+    base = locate(base_path, settings.conf) if base_path else None
+
+    files: list[DataFile] = []
+    nested: list[DataFile] = []
+    for path in paths:
+        pattern = locate(path, settings.conf)
+        with reading(pattern):
+            for root, infos in _roots(pattern):
+                if base and not f"{root.path}/".startswith(base.path.rstrip("/") + "/"):
+                    raise PathError(f"the basePath {base} is not above {root}")
+                for info in infos:
+                    if not any(_matches(info.base_name, name) for name in name_patterns):
+                        continue
+                    folders = info.path[len((base or root).path) :].split("/")[:-1]
+                    file = DataFile(root.at(info.path), info.size, () if recursive else _partition(folders))
+                    is_direct = "/" not in info.path[len(root.path) + 1 :]
+                    (files if recursive or is_direct or file.partition else nested).append(file)
+    if nested and not files:
+        raise PathError(
+            f"{nested[0].location} is in a subfolder: use a glob, or the option recursiveFileLookup"
+        )
+    _check_same_partition_columns(files)
+    return files
+
+
+def _roots(pattern: Location) -> Iterator[tuple[Location, list[fs.FileInfo]]]:
+    """A path that exists is taken as it is, whatever characters it has."""
+    literal = pattern.filesystem.get_file_info(pattern.path)
+    matches = [literal] if literal.type != fs.FileType.NotFound else _glob(pattern)
+    if not matches:
+        raise PathError(f"[PATH_NOT_FOUND] Path does not exist: {pattern}")
+    for info in matches:
+        root = pattern.at(info.path)
+        yield root, [info] if info.is_file else visible_files(root)
+
+
+def _glob(pattern: Location) -> list[fs.FileInfo]:
+    found: dict[str, fs.FileInfo] = {}
+    for path in _without_alternatives(pattern.path):
+        first, *parts = path.split("/")
+        level = [first]
+        for part in parts:
+            level = [child for folder in level for child in _children(pattern.at(folder), part)]
+        found |= {info.path: info for info in pattern.filesystem.get_file_info(level)}
+    return [info for _, info in sorted(found.items()) if info.type != fs.FileType.NotFound]
+
+
+def _children(folder: Location, pattern: str) -> list[str]:
+    literal = f"{folder.path}/{pattern}"
+    if not _WILDCARD.search(pattern) or folder.filesystem.get_file_info(literal).type != fs.FileType.NotFound:
+        return [literal]
+    if folder.filesystem.get_file_info(folder.path or "/").type != fs.FileType.Directory:
+        return []
+    infos = folder.filesystem.get_file_info(fs.FileSelector(folder.path or "/"))
+    return [
+        info.path for info in infos if _matches(info.base_name, pattern) and not is_hidden(info.base_name)
+    ]
+
+
+def _matches(name: str, pattern: str) -> bool:
+    return pattern == "*" or fnmatchcase(name, re.sub(r"\\(.)", r"[\1]", pattern.replace("[^", "[!")))
+
+
+def _without_alternatives(pattern: str) -> list[str]:
+    group = _ALTERNATIVES.search(pattern)
+    if not group:
+        return [pattern]
+    before, after = pattern[: group.start()], pattern[group.end() :]
+    return [each for choice in group[1].split(",") for each in _without_alternatives(before + choice + after)]
+
+
+def _partition(folders: Sequence[str]) -> tuple[tuple[str, str | None], ...]:
+    pairs = (folder.split("=", 1) for folder in folders if "=" in folder[1:])
+    return tuple(
+        (unquote(name), None if text in ("", NULL_PARTITION) else unquote(text)) for name, text in pairs
+    )
+
+
+def _check_same_partition_columns(files: Sequence[DataFile]) -> None:
+    examples = {tuple(name.lower() for name, _ in file.partition): file for file in files}
+    if len(examples) > 1:
+        first, second, *_ = examples.values()
+        raise DataError(f"{first.location} and {second.location} are under different partition columns")

@@ -1,0 +1,130 @@
+"""Hive partitions: folder names to typed values and back, and cutting a table by its keys."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, tzinfo
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+
+from volley.errors import DataError, UnsupportedError
+from volley.files.listing import NULL_PARTITION
+
+_INTEGER = re.compile(r"[+-]?[0-9]+")
+_DOUBLE = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|NaN|Infinity)")
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_TIMESTAMP = re.compile(_DATE.pattern + r" [0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9])?")
+_ESCAPED = re.compile(r"""[\x00-\x1f"#%'*/:=?\\\x7f{\[\]^]""")
+
+
+def infer_type(texts: Sequence[str | None]) -> pa.DataType:
+    present = {text for text in texts if text is not None}
+    if not present:
+        return pa.null()
+    integers = [int(text) for text in present if _INTEGER.fullmatch(text)]
+    fit_int32 = all(-(2**31) <= value < 2**31 for value in integers)
+    if len(integers) == len(present):
+        if all(-(2**63) <= value < 2**63 for value in integers):
+            return pa.int32() if fit_int32 else pa.int64()
+        digits = max(20, *(len(str(abs(value))) for value in integers))
+        return pa.decimal128(digits, 0) if digits <= 38 else pa.large_string()
+    if all(map(_DOUBLE.fullmatch, present)):
+        return pa.float64() if fit_int32 else pa.large_string()
+    if all(map(_is_moment, present)):
+        return pa.date32() if all(map(_DATE.fullmatch, present)) else pa.timestamp("us", "UTC")
+    return pa.large_string()
+
+
+def _is_moment(text: str) -> bool:
+    try:
+        datetime.fromisoformat(text)
+    except ValueError:
+        return False
+    return bool(_DATE.fullmatch(text) or _TIMESTAMP.fullmatch(text))
+
+
+def parse_value(field: pa.Field, text: str | None, time_zone: str) -> pa.Scalar:
+    if text is None:
+        return pa.scalar(None, field.type)
+    try:
+        if pa.types.is_timestamp(field.type):
+            moment = datetime.fromisoformat(text)
+            if field.type.tz and not moment.tzinfo:
+                moment = moment.replace(tzinfo=_zone(time_zone))
+            return pa.scalar(moment, field.type)
+        return pa.scalar(text.removeprefix("+") if pa.types.is_integer(field.type) else text).cast(field.type)
+    except (ValueError, pa.ArrowException):
+        raise DataError(f"the partition value {field.name}={text} is not a valid {field.type}") from None
+
+
+def _zone(name: str) -> tzinfo | None:
+    if offset := re.search(r"[+-][0-9]{2}:[0-9]{2}$", name):
+        return datetime.strptime(offset[0], "%z").tzinfo
+    return ZoneInfo("UTC" if name == "Z" else name)
+
+
+def check_key(field: pa.Field) -> None:
+    kind = field.type
+    if pa.types.is_nested(kind) or pa.types.is_large_binary(kind) or pa.types.is_duration(kind):
+        raise UnsupportedError(f"cannot partition by the column {field.name} of type {kind}")
+
+
+def folder_name(name: str, value: pa.Scalar, time_zone: str) -> str:
+    """Slashes are escaped and the name comes first, so no value can leave the output's folder."""
+    return f"{_escape(name)}={_escape(_text(value, time_zone)) or NULL_PARTITION}"
+
+
+def _escape(text: str) -> str:
+    return _ESCAPED.sub(lambda match: f"%{ord(match[0]):02X}", text)
+
+
+def _text(scalar: pa.Scalar, time_zone: str) -> str:
+    """As Spark casts the value to a string."""
+    match value := scalar.as_py():
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float():
+            return _java_text(np.float32(value) if scalar.type == pa.float32() else np.float64(value))
+        case Decimal():
+            return f"{value:f}"
+        case datetime():
+            local = value.astimezone(_zone(time_zone)).replace(tzinfo=None) if value.tzinfo else value
+            return local.isoformat(" ").rstrip("0" if local.microsecond else "")
+        case date():
+            return value.isoformat()
+    return str(value)
+
+
+def _java_text(value: np.float32 | np.float64) -> str:
+    if not math.isfinite(value):
+        return {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}[str(value)]
+    if value == 0 or 1e-3 <= abs(float(value)) < 1e7:
+        return np.format_float_positional(value, trim="0")
+    return np.format_float_scientific(value, trim="0", exp_digits=1).replace("e+", "e").upper()
+
+
+def split_by(table: pa.Table, keys: Sequence[int]) -> Iterator[tuple[list[pa.Scalar], pa.Table]]:
+    """Each distinct key with its rows, which keep their order and lose the key's columns."""
+    group = np.zeros(table.num_rows, np.int64)
+    for position, key in enumerate(keys):
+        if position > 1:  # keeps the numbers small
+            group = np.unique(group, return_inverse=True)[1]
+        encoded = table.column(key).combine_chunks().dictionary_encode(null_encoding="encode")
+        group = group * len(encoded.dictionary) + encoded.indices.fill_null(0).to_numpy()
+    if group.max() < 2**16:  # NumPy then sorts by radix
+        group = group.astype(np.uint16)
+    order = np.argsort(group, kind="stable")
+    starts = np.flatnonzero(np.diff(group[order])) + 1
+    values = table.select(keys).take(order[np.append(0, starts)])
+    data = table.select([column for column in range(table.num_columns) if column not in keys])
+    if len(starts):
+        data = data.take(order)
+    for number, (start, end) in enumerate(zip([0, *starts], [*starts, len(order)], strict=True)):
+        yield [column[number] for column in values.columns], data.slice(start, end - start)

@@ -1,0 +1,46 @@
+"""Reading on threads, in order, a bounded way ahead of the consumer."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+import pyarrow as pa
+
+Item = TypeVar("Item")
+
+
+def read_ahead(runs: Iterable[Iterator[Item]], threads: int) -> Generator[Item]:
+    """Chains `runs`, while the next item of each of the first few is being made.
+
+    No thread ever waits for the consumer, so a scan that is abandoned holds up nothing.
+    """
+    pool = ThreadPoolExecutor(threads, "volley-read")
+    try:
+        started = ((run, pool.submit(next, run, None)) for run in runs)
+        window = deque(islice(started, threads))
+        while window:
+            run, pending = window.popleft()
+            while (item := pending.result()) is not None:
+                pending = pool.submit(next, run, None)
+                yield item
+            window.extend(islice(started, 1))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def gather(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[list[pa.RecordBatch]]:
+    """Consecutive batches, in lists of just over `size` bytes. Empty batches are left out."""
+    gathered, total = [], 0
+    for batch in batches:
+        if batch.num_rows:
+            gathered.append(batch)
+            total += max(batch.nbytes, batch.num_rows)
+        if total >= size:
+            yield gathered
+            gathered, total = [], 0
+    if gathered:
+        yield gathered

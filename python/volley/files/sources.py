@@ -1,0 +1,196 @@
+"""Tables in files, as a session reads them."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+import pyarrow as pa
+
+from volley.errors import DataError, VolleyError
+from volley.files import layout, partitions
+from volley.files.formats import BATCH_BYTES, FormatReader, reader_for
+from volley.files.hints import Comparison, Range, excludes
+from volley.files.listing import DataFile, list_files
+from volley.files.locations import reading
+from volley.files.read_ahead import gather, read_ahead
+from volley.files.settings import FileSettings, Options
+
+__all__ = ["Comparison", "FileSettings", "Scan", "Source", "open_source"]
+
+_SMALL_BYTES = BATCH_BYTES // 8  # files and batches under this size are joined to their neighbours
+
+
+class Scan:
+    """A stream of batches, to be read once, from C or from Python."""
+
+    def __init__(self, schema: pa.Schema, batches: Generator[pa.RecordBatch]) -> None:
+        self.schema = schema
+        self._batches = batches
+        self._error: VolleyError | None = None
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        try:
+            yield from self._batches
+        except VolleyError as error:
+            self._error = error
+            raise
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return pa.RecordBatchReader.from_batches(self.schema, iter(self)).__arrow_c_stream__()
+
+    def raise_if_failed(self) -> None:
+        """Gives the error back whole, since a C stream carries only its text."""
+        if self._error:
+            raise self._error
+
+
+class Source:
+    """Columns are numbered as in `schema`: those inside the files, and those that their folders give."""
+
+    def __init__(
+        self,
+        reader: FormatReader,
+        files: Sequence[DataFile],
+        schema: pa.Schema,
+        partition_names: Sequence[str],
+        time_zone: str,
+    ) -> None:
+        self.schema = schema
+        self._reader = reader
+        self._files = files
+        keys = {name.lower(): key for key, name in enumerate(partition_names)}
+        inside = [column for column, name in enumerate(schema.names) if name.lower() not in keys]
+        self._stored_schema = pa.schema([schema.field(column) for column in inside])
+        self._stored = {column: position for position, column in enumerate(inside)}
+        self._keys = {
+            column: keys[name.lower()] for column, name in enumerate(schema.names) if name.lower() in keys
+        }
+        self._parse = cache(
+            lambda column, text: partitions.parse_value(schema.field(column), text, time_zone)
+        )
+
+    @property
+    def files(self) -> list[str]:
+        return [file.location.uri for file in self._files]
+
+    @property
+    def size(self) -> int:
+        """Bytes on disk."""
+        return sum(file.size for file in self._files)
+
+    def row_count(self) -> int | None:
+        total = 0
+        for file in self._files:
+            if (rows := self._reader.row_count(file)) is None:
+                return None
+            total += rows
+        return total
+
+    def scan(self, columns: Sequence[int], hints: Sequence[Comparison], *, file_name: bool = False) -> Scan:
+        """Gives `columns`, then perhaps the file's URI, in file and row order."""
+        fields = [self.schema.field(column) for column in columns]
+        schema = pa.schema(
+            [*fields, pa.field("file_name", pa.large_string(), False)] if file_name else fields
+        )
+        return Scan(schema, self._batches(columns, hints, schema))
+
+    def _batches(
+        self, columns: Sequence[int], hints: Sequence[Comparison], schema: pa.Schema
+    ) -> Generator[pa.RecordBatch]:
+        on_keys = [hint for hint in hints if hint.column in self._keys]
+        on_rows = [
+            replace(hint, column=self._stored[hint.column]) for hint in hints if hint.column in self._stored
+        ]
+        files = (
+            file
+            for file in self._files
+            if not any(excludes(hint, Range.of(self._key(file, hint.column))) for hint in on_keys)
+        )
+
+        def read_run(run: list[DataFile]) -> Iterator[pa.RecordBatch]:
+            batches = (batch for file in run for batch in self._read(file, columns, on_rows, schema))
+            for some in gather(batches, _SMALL_BYTES):
+                yield some[0] if len(some) == 1 else pa.concat_batches(some)
+
+        yield from read_ahead(map(read_run, _runs(files)), pa.cpu_count())
+
+    def _key(self, file: DataFile, column: int) -> pa.Scalar:
+        return self._parse(column, file.partition[self._keys[column]][1])
+
+    def _read(
+        self, file: DataFile, columns: Sequence[int], hints: Sequence[Comparison], schema: pa.Schema
+    ) -> Iterator[pa.RecordBatch]:
+        stored = [self._stored[column] for column in columns if column in self._stored]
+        with reading(file.location):
+            for batch in self._reader.read(file, self._stored_schema, stored, hints):
+                if len(stored) == len(schema):
+                    yield batch
+                    continue
+                rows, read = batch.num_rows, iter(batch.columns)
+                arrays = [
+                    next(read) if column in self._stored else pa.repeat(self._key(file, column), rows)
+                    for column in columns
+                ]
+                if len(schema) > len(columns):
+                    arrays.append(pa.repeat(pa.scalar(file.location.uri, pa.large_string()), rows))
+                yield pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+
+def _runs(files: Iterator[DataFile]) -> Iterator[list[DataFile]]:
+    run, size = [], 0
+    for file in files:
+        run.append(file)
+        size += file.size
+        if size >= _SMALL_BYTES:
+            yield run
+            run, size = [], 0
+    if run:
+        yield run
+
+
+def open_source(
+    format: str,
+    paths: Sequence[str],
+    schema: pa.Schema | None,
+    options: Mapping[str, str],
+    settings: FileSettings,
+) -> Source:
+    """Lists the files, and finds their schema unless it is given. The option `path` adds to `paths`."""
+    format = format.lower()
+    chosen = Options(format, options)
+    if path := chosen.get("path"):
+        paths = [*paths, path]
+    reader = reader_for(format, chosen, settings)
+    files = list_files(paths, chosen, settings)
+    chosen.refuse_the_rest()
+
+    keys = _partition_fields(files, schema, settings)
+    by_name = {key.name.lower(): key for key in keys}
+    if schema is not None:
+        layout.check_distinct(schema.names, "the schema")
+        fields = [pa.field(each.name, layout.session_type(each.type)) for each in schema]
+        fields = [field for field in fields if field.name.lower() not in by_name]
+    elif files or format == "text":
+        fields = [by_name.pop(field.name.lower(), field) for field in reader.infer_schema(files)]
+    else:
+        raise DataError(f"[UNABLE_TO_INFER_SCHEMA] there are no files in {', '.join(paths)}: give a schema")
+    for field in fields:
+        layout.check_spark_has(field.name, field.type)
+    whole = pa.schema([*fields, *by_name.values()])
+    return Source(reader, files, whole, [key.name for key in keys], settings.time_zone)
+
+
+def _partition_fields(
+    files: Sequence[DataFile], schema: pa.Schema | None, settings: FileSettings
+) -> list[pa.Field]:
+    infer = settings.flag("spark.sql.sources.partitionColumnTypeInference.enabled", True)
+    fields = []
+    for key, (name, _) in enumerate(files[0].partition if files else ()):
+        if schema is not None and (position := layout.position_of(name, schema.names)) is not None:
+            fields.append(schema.field(position).with_nullable(True))
+        else:
+            texts = [file.partition[key][1] for file in files]
+            fields.append(pa.field(name, partitions.infer_type(texts) if infer else pa.large_string()))
+    return fields
