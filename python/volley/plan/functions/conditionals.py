@@ -1,0 +1,92 @@
+"""Choosing between values."""
+
+from volley.plan.expressions import Case, Coalesce, Expr
+from volley.plan.functions.casts import NESTED, cast
+from volley.plan.functions.coercion import expect, unify
+from volley.plan.functions.literals import integer, null
+from volley.plan.functions.predicates import require_order
+from volley.plan.functions.table import Invocation, function, invoke, sql
+from volley.plan.functions.templates import slots
+from volley.plan.types import BOOLEAN, DOUBLE, FLOAT, NULL
+
+
+def _case(call: Invocation, conditions: list[Expr], values: list[Expr]) -> Expr:
+    """There is one more value than conditions."""
+    values = unify(call.context, values)
+    args = [part for pair in zip(conditions, values, strict=False) for part in pair]
+    return Case(
+        type=values[0].type, args=(*args, values[-1]), nullable=any(value.nullable for value in values)
+    )
+
+
+def _condition(call: Invocation, index: int) -> Expr:
+    if call.args[index].type not in (BOOLEAN, NULL):
+        raise call.mismatch(index, '"BOOLEAN"')
+    return cast(call.context, call.args[index], BOOLEAN)
+
+
+def _when_label(call: Invocation) -> str:
+    names = [arg.name for arg in call.args]
+    branches = "".join(f" WHEN {c} THEN {v}" for c, v in zip(names[::2], names[1::2], strict=False))
+    return f"CASE{branches}{f' ELSE {names[-1]}' if len(names) % 2 else ''} END"
+
+
+@function("when", 2, None, label=_when_label)
+def _when(call: Invocation) -> Expr:
+    count = len(call.args)
+    otherwise = call.args[-1] if count % 2 else null()
+    return _case(call, [_condition(call, i) for i in range(0, count - 1, 2)], [*call.args[1::2], otherwise])
+
+
+@function("if", 3, label="(IF({0}, {1}, {2}))")
+def _if(call: Invocation) -> Expr:
+    return _case(call, [_condition(call, 0)], list(call.args[1:]))
+
+
+@function("nvl ifnull", 2)
+@function("coalesce", 1, None)
+def _coalesce(call: Invocation) -> Expr:
+    args = unify(call.context, call.args)
+    return Coalesce(type=args[0].type, args=tuple(args), nullable=all(arg.nullable for arg in args))
+
+
+@function("nvl2", 3)
+def _nvl2(call: Invocation) -> Expr:
+    return _case(call, [invoke(call.context, "isnotnull", call.args[0])], list(call.args[1:]))
+
+
+@function("nullif", 2)
+def _nullif(call: Invocation) -> Expr:
+    return _case(call, [invoke(call.context, "=", *call.args)], [null(), call.args[0]])
+
+
+@function("nullifzero", 1)
+def _nullifzero(call: Invocation) -> Expr:
+    return invoke(call.context, "nullif", call.args[0], integer(0))
+
+
+@function("zeroifnull", 1)
+def _zeroifnull(call: Invocation) -> Expr:
+    return invoke(call.context, "coalesce", call.args[0], integer(0))
+
+
+@function("nanvl", 2)
+def _nanvl(call: Invocation) -> Expr:
+    args = unify(call.context, [expect(call, index, DOUBLE, FLOAT) for index in range(2)])
+    return sql("CASE WHEN isnan({0}) THEN {1} ELSE {0} END", args[0].type, *args)
+
+
+@function("greatest least", 2, None)
+def _extreme(call: Invocation) -> Expr:
+    args = unify(call.context, call.args, promote_strings=False)
+    require_order(call, args[0])
+    type_, nullable = args[0].type, all(arg.nullable for arg in args)
+    if not isinstance(type_, NESTED):
+        return sql(f"{call.name}({slots(len(args))})", type_, *args, nullable=nullable)
+    best = args[0]
+    for arg in args[1:]:
+        better = invoke(call.context, ">" if call.name == "greatest" else "<", arg, best)
+        best = sql(
+            "CASE WHEN {0} THEN {1} ELSE coalesce({2}, {1}) END", type_, better, arg, best, nullable=nullable
+        )
+    return best

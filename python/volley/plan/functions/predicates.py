@@ -1,0 +1,142 @@
+"""Comparisons, logic and tests for null."""
+
+from pyspark.sql import types as T
+
+from volley.plan.errors import invalid
+from volley.plan.expressions import And, Apply, Expr, Literal
+from volley.plan.functions.arithmetic import INFIX, exact_type, has_decimal_operands, wrong_operands
+from volley.plan.functions.casts import NESTED, cast
+from volley.plan.functions.coercion import expect, unify
+from volley.plan.functions.kernels import kernel
+from volley.plan.functions.numbers import wider_decimal
+from volley.plan.functions.table import Invocation, function, invoke, sql
+from volley.plan.functions.templates import slots
+from volley.plan.types import BOOLEAN, DOUBLE, FLOAT, INT, contains, inner_types, quoted
+
+_MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+def require_order(call: Invocation, value: Expr) -> None:
+    if contains(value.type, (T.MapType, T.CalendarIntervalType)):
+        message = f"`{call.name}` cannot compare values of the type {quoted(value.type)}."
+        raise invalid("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", message)
+
+
+def _same_shape(left: T.DataType, right: T.DataType) -> bool:
+    """Whether two types differ in no more than the names and nullability of their parts."""
+    lefts, rights = inner_types(left), inner_types(right)
+    if not lefts:
+        return left == right
+    return type(left) is type(right) and len(lefts) == len(rights) and all(map(_same_shape, lefts, rights))
+
+
+def _comparable(call: Invocation, condition: str = "BINARY_OP_DIFF_TYPES") -> list[Expr]:
+    first = call.args[0]
+    if all(_same_shape(first.type, arg.type) for arg in call.args):
+        operands = list(call.args)
+    elif len(call.args) == 2 and has_decimal_operands(call):
+        common = wider_decimal(*map(exact_type, call.args))
+        operands = [cast(call.context, arg, common) for arg in call.args]
+    else:
+        operands = unify(call.context, call.args, condition=condition)
+    require_order(call, operands[0])
+    return operands
+
+
+def _unwrapped(operand: Expr) -> Expr:
+    """A literal that a cast wrapped only to call it nullable."""
+    wrapped = isinstance(operand, Apply) and operand.template == "{0}"
+    return operand.args[0] if wrapped and operand.args[0].type == operand.type else operand
+
+
+def _test(template: str, comparison: str | None, *args: Expr, nullable: bool | None = None) -> Expr:
+    if nullable is None:
+        nullable = any(arg.nullable for arg in args)
+    args = tuple(map(_unwrapped, args))
+    return Apply(template=template, type=BOOLEAN, args=args, nullable=nullable, comparison=comparison)
+
+
+@function(
+    "= == < <= > >=", 2, label=lambda call: INFIX.format(*(a.name for a in call.args), name=_sign(call))
+)
+def _compare(call: Invocation) -> Expr:
+    sign = _sign(call)
+    left, right = _comparable(call)
+    if isinstance(left.type, NESTED) and sign != "=":
+        # DuckDB puts a null element last, and Spark first.
+        return sql(f"{{0}} {sign} 0", BOOLEAN, kernel("compare", INT, left, right))
+    if isinstance(left, Literal):
+        left, right, sign = right, left, _MIRRORED[sign]
+    return _test(f"{{0}} {sign} {{1}}", sign, left, right)
+
+
+def _sign(call: Invocation) -> str:
+    return "=" if call.name == "==" else call.name
+
+
+@function("!= <>", 2, label="(NOT ({0} = {1}))")
+def _differs(call: Invocation) -> Expr:
+    return sql("{0} <> {1}", BOOLEAN, *_comparable(call))
+
+
+@function("equal_null", 2)
+@function("<=>", 2, label=INFIX)
+def _null_safe_equal(call: Invocation) -> Expr:
+    return sql("{0} IS NOT DISTINCT FROM {1}", BOOLEAN, *_comparable(call), nullable=False)
+
+
+@function(
+    "in", 1, None, label=lambda call: f"({call.args[0].name} IN ({', '.join(a.name for a in call.args[1:])}))"
+)
+def _in(call: Invocation) -> Expr:
+    if len(call.args) == 1:
+        return sql("false", BOOLEAN, nullable=call.args[0].nullable)
+    same = all(_same_shape(call.args[0].type, arg.type) for arg in call.args)
+    args = list(call.args) if same else unify(call.context, call.args)
+    require_order(call, args[0])
+    return _test(f"{{0}} IN ({slots(len(args), 1)})", "in", *args)
+
+
+@function("between", 3)
+def _between(call: Invocation) -> Expr:
+    value, low, high = call.args
+    context = call.context
+    return invoke(context, "and", invoke(context, ">=", value, low), invoke(context, "<=", value, high))
+
+
+def _truths(call: Invocation) -> list[Expr]:
+    operands = unify(call.context, call.args, condition="BINARY_OP_DIFF_TYPES")
+    if not isinstance(operands[0].type, T.BooleanType | T.NullType):
+        raise wrong_operands(call, "booleans")
+    return [cast(call.context, operand, BOOLEAN) for operand in operands]
+
+
+@function("and", 2, label="({0} AND {1})")
+def _and(call: Invocation) -> Expr:
+    args = _truths(call)
+    return And(type=BOOLEAN, args=tuple(args), nullable=any(arg.nullable for arg in args))
+
+
+@function("or", 2, label="({0} OR {1})")
+def _or(call: Invocation) -> Expr:
+    return sql("{0} OR {1}", BOOLEAN, *_truths(call))
+
+
+@function("not !", 1, label="(NOT {0})")
+def _not(call: Invocation) -> Expr:
+    return sql("NOT {0}", BOOLEAN, expect(call, 0, BOOLEAN))
+
+
+@function("isnull", 1, label="({0} IS NULL)")
+def _is_null(call: Invocation) -> Expr:
+    return _test("{0} IS NULL", "is_null", *call.args, nullable=False)
+
+
+@function("isnotnull", 1, label="({0} IS NOT NULL)")
+def _is_not_null(call: Invocation) -> Expr:
+    return _test("{0} IS NOT NULL", "is_not_null", *call.args, nullable=False)
+
+
+@function("isnan", 1)
+def _is_nan(call: Invocation) -> Expr:
+    return sql("coalesce(isnan({0}), false)", BOOLEAN, expect(call, 0, DOUBLE, FLOAT), nullable=False)

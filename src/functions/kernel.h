@@ -1,0 +1,151 @@
+/* Functions of Spark that DuckDB's SQL cannot give exactly. A kernel computes one row; volley_kernel_run
+ * makes an Arrow array of all of them. To add a family, list its table in kernel.c. */
+#ifndef VOLLEY_FUNCTIONS_KERNEL_H
+#define VOLLEY_FUNCTIONS_KERNEL_H
+
+#include <string.h>
+
+#include "arrow/array.h"
+#include "arrow/layout.h"
+#include "base/buffer.h"
+#include "base/error.h"
+
+__extension__ typedef __int128 volley_int128;
+__extension__ typedef unsigned __int128 volley_uint128;
+
+typedef struct {
+    const char *data; /* not terminated */
+    int64_t size;
+} volley_text;
+
+typedef struct {
+    volley_type type;
+    volley_layout layout;
+    const struct ArrowSchema *schema;
+    const struct ArrowArray *array;
+} volley_argument;
+
+typedef struct {
+    const volley_argument *args;
+    int n_args;
+    int64_t row;
+    volley_type type; /* of the result */
+    volley_error *err;
+    void *state; /* the kernel's own, from one row to the next; NULL at first, and passed to free() last */
+
+    void *values;
+    volley_buffer bytes; /* a string or binary result is whatever the row adds to this */
+    volley_buffer scratch;
+    bool is_null, out_of_memory;
+} volley_call;
+
+/* A kernel fails a row with VOLLEY_BAD_DATA, and a message that starts with Spark's "[CONDITION]". */
+typedef struct {
+    const char *name; /* NULL ends a table */
+    volley_status (*compute)(volley_call *call);
+    bool takes_nulls; /* otherwise a null argument gives null */
+} volley_kernel;
+
+/* The result is a number, boolean, date, timestamp, string or binary. If `trying`, bad data gives nulls. */
+volley_status volley_kernel_run(const char *name, const struct ArrowSchema *schemas,
+                                const struct ArrowArray *arrays, int n_args, const struct ArrowSchema *result,
+                                bool trying, struct ArrowArray *out, volley_error *err);
+
+/* Reading any row of a column. Integers include booleans, dates and timestamps. */
+
+static inline int64_t volley_int_at(volley_type type, const struct ArrowArray *array, int64_t row)
+{
+    const void *values = array->buffers[1];
+    row += array->offset;
+    switch (type.width) {
+    case 8: return ((const int64_t *)values)[row];
+    case 4: return ((const int32_t *)values)[row];
+    case 2: return ((const int16_t *)values)[row];
+    case 1: return ((const int8_t *)values)[row];
+    default: return volley_bit(values, row);
+    }
+}
+
+static inline double volley_double_at(volley_type type, const struct ArrowArray *array, int64_t row)
+{
+    const void *values = array->buffers[1];
+    row += array->offset;
+    return type.width == 8 ? ((const double *)values)[row] : ((const float *)values)[row];
+}
+
+static inline volley_int128 volley_unscaled_at(const struct ArrowArray *array, int64_t row)
+{
+    volley_int128 value;
+    memcpy(&value, (const char *)array->buffers[1] + (array->offset + row) * 16, sizeof value);
+    return value;
+}
+
+static inline volley_text volley_text_at(volley_type type, const struct ArrowArray *array, int64_t row)
+{
+    int64_t start = volley_offset_at(array, type.width, row);
+    int64_t size = volley_offset_at(array, type.width, row + 1) - start;
+    return (volley_text){size ? (const char *)array->buffers[2] + start : "", size};
+}
+
+/* Reading the current row's arguments. */
+
+static inline bool volley_arg_is_null(const volley_call *call, int index)
+{
+    return !volley_is_valid(call->args[index].array, call->row);
+}
+
+static inline int64_t volley_arg_int(const volley_call *call, int index)
+{
+    return volley_int_at(call->args[index].type, call->args[index].array, call->row);
+}
+
+static inline double volley_arg_double(const volley_call *call, int index)
+{
+    return volley_double_at(call->args[index].type, call->args[index].array, call->row);
+}
+
+static inline volley_int128 volley_arg_unscaled(const volley_call *call, int index)
+{
+    return volley_unscaled_at(call->args[index].array, call->row);
+}
+
+static inline volley_text volley_arg_text(const volley_call *call, int index)
+{
+    return volley_text_at(call->args[index].type, call->args[index].array, call->row);
+}
+
+static inline bool volley_text_is(volley_text text, const char *word)
+{
+    return (size_t)text.size == strlen(word) && memcmp(text.data, word, (size_t)text.size) == 0;
+}
+
+/* How much of a value a message shows, as the precision of "%.*s". */
+static inline int volley_shown_size(volley_text text)
+{
+    return text.size < 200 ? (int)text.size : 200;
+}
+
+/* Giving the current row's result. Those that return a status return VOLLEY_OK. */
+
+volley_status volley_give_int(volley_call *call, int64_t value);
+volley_status volley_give_double(volley_call *call, double value);
+volley_status volley_give_unscaled(volley_call *call, volley_int128 value);
+volley_status volley_give_null(volley_call *call);
+
+/* These add to a string or binary result. The caller of the kernel notices if memory ran out. */
+void volley_put(volley_call *call, const void *bytes, int64_t size);
+void volley_put_repeated(volley_call *call, char byte, int64_t count);
+__attribute__((format(printf, 2, 3))) void volley_put_format(volley_call *call, const char *format, ...);
+
+static inline void volley_put_byte(volley_call *call, char byte)
+{
+    if (call->bytes.size < call->bytes.capacity)
+        call->bytes.data[call->bytes.size++] = (uint8_t)byte;
+    else
+        volley_put(call, &byte, 1);
+}
+
+/* Lends `size` bytes until it is next called. NULL if memory ran out. */
+void *volley_scratch(volley_call *call, size_t size);
+
+#endif
