@@ -30,6 +30,9 @@ class Context(Protocol):
     def table(self, name: Sequence[str]) -> Frame:
         """A view or a saved table, with columns of its own, qualified by its name."""
 
+    def cached(self, plan_id: int) -> Frame | None:
+        """The DataFrame of this id, if the user persisted it."""
+
     def read(
         self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str]
     ) -> Frame: ...

@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
-from pyspark.sql.types import DataType
+from pyspark.sql.types import DataType, MapType
 
+from volley.plan.errors import invalid
+from volley.plan.types import contains
 from volley.runtime.functions import BoundFunction, PythonFunction
 
 if TYPE_CHECKING:
@@ -148,7 +150,17 @@ class UdfCall(Expr):
 
     @property
     def aggregates(self) -> bool:
-        return isinstance(self.function, PythonFunction) and self.function.eval_type in (202, 252)
+        return self._has_eval_type(202, 252)
+
+    @property
+    def iterates(self) -> bool:
+        return self._has_eval_type(204, 251)
+
+    def _has_eval_type(self, for_pandas: int, for_arrow: int) -> bool:
+        return isinstance(self.function, PythonFunction) and self.function.eval_type in (
+            for_pandas,
+            for_arrow,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,6 +169,15 @@ class SortKey(Expr):
 
     ascending: bool = True
     nulls_first: bool = True
+
+
+def sort_key(value: Expr, *, ascending: bool = True, nulls_first: bool = True) -> SortKey:
+    if contains(value.type, MapType):
+        raise invalid(
+            "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", f'"{value.name}" holds a map, which has no order.'
+        )
+    name = f"{value.name} {'ASC' if ascending else 'DESC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
+    return SortKey(type=value.type, args=(value,), name=name, ascending=ascending, nulls_first=nulls_first)
 
 
 @dataclass(frozen=True)

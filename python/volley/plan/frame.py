@@ -59,6 +59,10 @@ class Frame:
             index.setdefault(column.name.lower(), []).append(column)
         return index
 
+    @cached_property
+    def by_id(self) -> dict[Column, Column]:
+        return {column: column for column in (*self.hidden, *self.columns)}
+
     def named(self, name: str) -> list[Column]:
         return self._by_name.get(name.lower(), [])
 

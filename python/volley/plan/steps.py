@@ -34,7 +34,8 @@ class Step:
     start: Callable[..., Stream]  # takes the Execution, then a stream for each input
     inputs: tuple[Step, ...] = ()
     detail: str = ""  # for an extended explain()
-    rows: int | None = None  # for the progress bar, where a source knows
+    rows: Callable[[], int | None] | None = None  # of a source, for the progress bar
+    profiled: bool = False  # the runtime keeps counters for it
 
 
 def arrow_schema(columns: Sequence[Column], *, for_duckdb: bool = False) -> pa.Schema:

@@ -1,0 +1,1 @@
+"""Reads the plans that pyspark's Connect client sends."""

@@ -1,0 +1,114 @@
+"""An aggregate or a window function over a window, as an expression."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from pyspark.sql import types as T
+
+from volley.plan import expressions as E
+from volley.plan import syntax as S
+from volley.plan.errors import invalid, refused
+from volley.plan.types import quoted
+
+if TYPE_CHECKING:
+    from volley.plan.resolve import Resolver
+
+
+def over(resolver: Resolver, node: S.Over) -> E.Expr:
+    function = resolver(node.function)
+    partition = resolver.arguments(node.partition)
+    order = [resolver.sort_key(key) for key in node.order]
+    frame = _frame(resolver, node.frame, order)
+    calls: list[E.Expr] = []
+
+    def put_over_window(part: E.Expr) -> E.Expr | None:
+        if not isinstance(part, E.AggregateCall | E.UdfCall) or not E.is_aggregate(part):
+            return None
+        _check(part, node, function.name)
+        calls.append(part)
+        return E.WindowCall(
+            type=part.type,
+            nullable=part.nullable,
+            name=function.name,
+            args=(*part.args, *partition, *order),
+            call=part,
+            n_partition_keys=len(partition),
+            frame=frame,
+        )
+
+    windowed = E.rewrite(function, put_over_window)
+    if not calls:
+        raise invalid("UNSUPPORTED_EXPR_FOR_WINDOW", f'"{function.name}" cannot be used over a window.')
+    clauses = [
+        f"{words} {', '.join(key.name for key in keys)}"
+        for words, keys in (("PARTITION BY", partition), ("ORDER BY", order))
+        if keys
+    ]
+    return windowed.named(f"{function.name} OVER ({' '.join([*clauses, _label(calls[0], frame)])})")
+
+
+def _check(call: E.Expr, node: S.Over, name: str) -> None:
+    if isinstance(node.function, S.Call) and node.function.distinct:
+        raise invalid("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", f'"{name}" cannot be DISTINCT over a window.')
+    if isinstance(call, E.AggregateCall) and call.needs_window:
+        if not node.order:
+            raise invalid("WINDOW_FUNCTION_FRAME_NOT_ORDERED", f"{name} requires its window to be ordered.")
+        if not call.framed and node.frame not in (None, S.Frame(True, None, 0)):
+            raise invalid("WINDOW_FUNCTION_AND_FRAME_MISMATCH", f"{name} takes no window frame.")
+
+
+def _frame(resolver: Resolver, frame: S.Frame | None, order: Sequence[E.SortKey]) -> E.WindowFrame:
+    if frame is None:
+        return E.WindowFrame(False, None, 0) if order else E.WindowFrame(True, None, None)
+    lower, upper = (_bound(resolver, bound, frame.rows, order) for bound in (frame.lower, frame.upper))
+    if lower is None and upper is None:
+        return E.WindowFrame(True, None, None)
+    if lower is not None and upper is not None and lower > upper:
+        raise invalid(
+            "DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_WRONG_COMPARISON", "A frame ends before it starts."
+        )
+    if not frame.rows and not order:
+        raise invalid("DATATYPE_MISMATCH.RANGE_FRAME_WITHOUT_ORDER", "A range frame needs an ordered window.")
+    return E.WindowFrame(frame.rows, lower, upper)
+
+
+def _bound(resolver: Resolver, bound: S.Syntax | int | None, rows: bool, order: Sequence[E.SortKey]) -> Any:
+    if bound is None or bound == 0:
+        return bound
+    offset = E.Literal(value=bound, type=T.LongType()) if isinstance(bound, int) else resolver(bound)
+    if not rows and len(order) > 1:
+        raise invalid(
+            "DATATYPE_MISMATCH.RANGE_FRAME_MULTI_ORDER", "A range frame with offsets takes one sort key."
+        )
+    key = T.LongType() if rows or not order else order[0].type
+    if isinstance(key, T.TimestampType | T.TimestampNTZType):
+        fits = isinstance(offset.type, T.DayTimeIntervalType)
+        if fits and isinstance(key, T.TimestampType) and resolver.context.time_zone not in ("UTC", "Etc/UTC"):
+            raise refused("a range frame over timestamps in a session zone other than UTC; order by seconds")
+    elif isinstance(key, T.DateType | T.IntegralType):
+        fits = isinstance(offset.type, T.IntegralType)
+    else:
+        fits = isinstance(key, T.NumericType) and isinstance(offset.type, T.NumericType)
+    value = resolver.context.constant(offset) if fits else None
+    if value is None:
+        raise invalid(
+            "DATATYPE_MISMATCH.RANGE_FRAME_INVALID_TYPE",
+            f"A frame over {quoted(key)} cannot have the bound {offset.name} of type {quoted(offset.type)}.",
+        )
+    return value
+
+
+def _label(call: E.Expr, frame: E.WindowFrame) -> str:
+    if isinstance(call, E.AggregateCall) and not call.framed:
+        frame = E.WindowFrame(True, None, 0)
+        if call.function in ("lag", "lead"):
+            offset = next((arg.value for arg in call.args[1:2] if isinstance(arg, E.Literal)), 1)
+            bound = f"{-offset if call.function == 'lag' else offset} FOLLOWING"
+            return f"ROWS BETWEEN {bound} AND {bound}"
+    lower, upper = (
+        f"UNBOUNDED {side}" if bound is None else "CURRENT ROW" if bound == 0 else f"{bound} FOLLOWING"
+        for bound, side in ((frame.lower, "PRECEDING"), (frame.upper, "FOLLOWING"))
+    )
+    return f"{'ROWS' if frame.rows else 'RANGE'} BETWEEN {lower} AND {upper}"

@@ -1,0 +1,106 @@
+"""Filters. Each part of one sinks beneath the UDFs that it does not depend on, and on into the scan."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from volley.files.sources import Comparison
+from volley.plan import expressions as E
+from volley.plan import syntax as S
+from volley.plan.expressions import Column, Expr
+from volley.plan.frame import Frame
+from volley.plan.lowering import Lowering
+from volley.plan.nodes import Plan, Rename, RowWise, SqlPlan, select_list
+from volley.plan.relations.aggregate import over_groups
+from volley.plan.relations.computed import Extend, check_plain
+from volley.plan.relations.lifting import lift, needs_lifting
+from volley.plan.relations.scalar_udfs import ScalarUdfs
+from volley.plan.relations.sources import Scan
+from volley.plan.render import misplaced
+from volley.plan.resolve import Resolver, Scope
+from volley.plan.types import to_arrow
+
+
+@dataclass(frozen=True, eq=False)
+class Filter(RowWise, SqlPlan):
+    conditions: tuple[Expr, ...]
+
+    def sql(self, needed: Set[Column], lowering: Lowering) -> str:
+        table = lowering.table(self.input, needed | E.columns_in(self.conditions))
+        return f"SELECT {select_list(needed)} FROM {table} WHERE {' AND '.join(map(lowering.render, self.conditions))}"
+
+
+def where(scope: Scope, frame: Frame, condition: S.Syntax) -> Frame:
+    """After a grouping this is HAVING."""
+    plan, (expr,) = over_groups(frame, [Resolver(scope, frame, sees_dropped=True).condition(condition)])
+    return frame.derive(filtered(plan, expr))
+
+
+def filtered(plan: Plan, condition: Expr) -> Plan:
+    for part in E.walk([condition]):
+        if isinstance(part, E.WindowCall | E.Generator):
+            raise misplaced(part)
+    parts = list(conjuncts(condition))
+    if any(isinstance(part, E.RowContext) for part in E.walk(parts)):
+        return _sink(*lift(plan, parts))
+    plan = _sink(plan, [part for part in parts if not needs_lifting(part)])
+    return _sink(*lift(plan, [part for part in parts if needs_lifting(part)]))
+
+
+def conjuncts(condition: Expr) -> Iterator[Expr]:
+    if isinstance(condition, E.And):
+        for part in condition.args:
+            yield from conjuncts(part)
+    else:
+        yield condition
+
+
+def _sink(plan: Plan, conditions: Sequence[Expr]) -> Plan:
+    check_plain(conditions)
+    sinking: list[Expr] = []
+    staying: list[Expr] = []
+    for condition in conditions:
+        # One that might fail never overtakes another, which may be there to protect it.
+        sinks = _passes(plan, condition) and (not staying or _cannot_fail(condition))
+        (sinking if sinks else staying).append(condition)
+    if sinking and isinstance(plan, RowWise):
+        if isinstance(plan, Rename):
+            sources: dict[Expr, Expr] = dict(plan.sources.items())
+            sinking = [E.rewrite(condition, sources.get) for condition in sinking]
+        plan = dataclasses.replace(plan, input=_sink(plan.input, sinking))
+    if isinstance(plan, Scan):
+        hints = (_hint(plan, condition) for condition in staying if _cannot_fail(condition))
+        plan = dataclasses.replace(plan, hints=(*plan.hints, *filter(None, hints)))
+    return Filter(plan, tuple(staying)) if staying else plan
+
+
+def _passes(plan: Plan, condition: Expr) -> bool:
+    if E.is_volatile(condition) or any(isinstance(part, E.Subquery) for part in E.walk([condition])):
+        return False
+    if isinstance(plan, Filter):
+        return _cannot_fail(condition)
+    if isinstance(plan, Extend | ScalarUdfs):
+        return E.columns_in([condition]).isdisjoint(plan.defines)
+    return isinstance(plan, Rename)
+
+
+def _cannot_fail(condition: Expr) -> bool:
+    """True of a plain test of a column against constants."""
+    return (
+        isinstance(condition, E.Apply)
+        and condition.comparison is not None
+        and isinstance(condition.args[0], Column)
+        and all(isinstance(arg, E.Literal) for arg in condition.args[1:])
+    )
+
+
+def _hint(scan: Scan, condition: Expr) -> Comparison | None:
+    assert isinstance(condition, E.Apply)
+    column, *constants = condition.args
+    if column not in scan.columns or any(constant.type != column.type for constant in constants):
+        return None
+    values = pa.array([c.value for c in constants if isinstance(c, E.Literal)], to_arrow(column.type))
+    value = values if condition.comparison == "in" else values[0] if constants else None
+    return Comparison(scan.columns.index(column), condition.comparison, value)  # type: ignore[arg-type]
