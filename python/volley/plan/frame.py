@@ -8,14 +8,26 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from pyspark.sql.types import StructField, StructType
 
 from volley.plan.errors import invalid
-from volley.plan.expressions import Column
+from volley.plan.expressions import Column, Expr
 from volley.plan.nodes import Plan, Rename
 
 Match = tuple[Column, tuple[str, ...]]  # a column, and the names of the fields to take from it
+
+
+class Origin(NamedTuple):
+    frame: Frame
+    depth: int  # in DataFrames
+    renames: tuple[Mapping[Column, Column], ...]
+
+    def at_top(self, column: Column) -> Column:
+        for renamed in self.renames:
+            column = renamed.get(column, column)
+        return column
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +39,7 @@ class Frame:
     plan_id: int | None = None
     selects: bool = False  # the plan still has its one input's columns, which a filter or a sort may read
     renamed: Mapping[Column, Column] = field(default_factory=dict)  # from its inputs' columns to its own
+    grouped_by: Mapping[Expr, Column] | None = None  # on an aggregate: its keys, over its one input
 
     def derive(self, plan: Plan, columns: Iterable[Column] | None = None, *, selects: bool = True) -> Frame:
         visible = self.columns if columns is None else tuple(columns)
@@ -91,16 +104,18 @@ class Frame:
             frame = frame.inputs[0]
             yield frame
 
-    def origins(self, plan_id: int) -> list[tuple[Frame, list[Frame]]]:
-        """Each place of the DataFrame `plan_id` at or beneath this one, with the frames above it."""
+    def origins(self, plan_id: int) -> list[Origin]:
+        """Each place of the DataFrame `plan_id`, at or beneath this one."""
         found = []
-        pending: list[tuple[Frame, list[Frame]]] = [(self, [])]
+        pending = [Origin(self, 0, ())]
         while pending:
-            frame, above = pending.pop()
+            frame, depth, renames = origin = pending.pop()
             if frame.plan_id == plan_id:
-                found.append((frame, above))
-            else:
-                pending.extend((source, [frame, *above]) for source in reversed(frame.inputs))
+                found.append(origin)
+                continue
+            depth += frame.plan_id is not None
+            renames = (frame.renamed, *renames) if frame.renamed else renames
+            pending.extend(Origin(source, depth, renames) for source in frame.inputs)
         return found
 
     def unresolved(self, parts: Sequence[str]) -> Exception:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 
 import pyarrow as pa
 from pyspark.sql.types import NullType
@@ -16,8 +16,19 @@ from volley.plan.types import BOOLEAN, contains, to_duckdb
 Pick = int | tuple["Pick", ...]
 
 
+def lower(plan: Plan, outputs: Sequence[Column]) -> Step:
+    """A costly relation that stands twice in the plan becomes one step, with all that its readers need."""
+    survey = Lowering({})
+    step = survey.step(plan, outputs)
+    shared = {node: set().union(*asks) for node, asks in survey.asked.items() if len(asks) > 1}
+    return Lowering(shared).step(plan, outputs) if shared else step
+
+
 class Lowering:
-    def __init__(self) -> None:
+    def __init__(self, shared: Mapping[Plan, Set[Column]]) -> None:
+        self.asked: dict[Plan, list[Set[Column]]] = {}
+        self._shared = shared
+        self._shared_steps: dict[Plan, Step] = {}
         self.render = Renderer(self._subquery)
         self._names = (f"t{number}" for number in itertools.count())
         self._tables: dict[str, Step] = {}  # those of the DuckDB query that is being written
@@ -48,9 +59,15 @@ class Lowering:
         enclosing = self._tables, self._outer
         self._tables, self._outer = {}, frozenset()
         try:
-            if isinstance(plan, StepPlan):
+            if not isinstance(plan, StepPlan):
+                return self._sql_step(plan, in_order(needed))
+            if plan.costly:
+                self.asked.setdefault(plan, []).append(needed)
+            if plan not in self._shared:
                 return plan.step(needed, self)
-            return self._sql_step(plan, in_order(needed))
+            if plan not in self._shared_steps:
+                self._shared_steps[plan] = plan.step(self._shared[plan], self)
+            return self._shared_steps[plan]
         finally:
             self._tables, self._outer = enclosing
 

@@ -68,9 +68,21 @@ class SqlPlan(Plan):
 
 
 class StepPlan(Plan):
+    costly = True  # worth a spool, if a query reads it twice
+
     @abstractmethod
     def step(self, needed: Set[Column], lowering: Lowering) -> Step:
         """A step with at least the needed columns, and never with none."""
+
+
+class Leaf(Plan):
+    @property
+    def inputs(self) -> tuple[Plan, ...]:
+        return ()
+
+    @property
+    def ordered(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True, eq=False)
