@@ -36,6 +36,9 @@ class Job:
     batch_rows: int = 10_000
     conf: Mapping[str, str] = field(default_factory=dict)
 
+    def flag(self, key: str, *, default: bool) -> bool:
+        return self.conf.get(key, str(default)).lower() == "true"
+
 
 class Task(NamedTuple):
     batches: tuple[Batch, ...]  # one for each input; each is exported once

@@ -43,8 +43,9 @@ static inline int call_once(call_loop *loop, int64_t row)
     PyObject *value = NULL;
     if (ready == loop->n_arguments) {
         if (loop->timed) loop->seconds -= volley_now();
-        value = PyObject_Vectorcall(loop->function, loop->arguments,
-                                    (size_t)loop->n_positional | PY_VECTORCALL_ARGUMENTS_OFFSET, loop->keywords);
+        value =
+            PyObject_Vectorcall(loop->function, loop->arguments,
+                                (size_t)loop->n_positional | PY_VECTORCALL_ARGUMENTS_OFFSET, loop->keywords);
         if (loop->timed) loop->seconds += volley_now();
     }
     for (Py_ssize_t i = 0; i < ready; i++) Py_DECREF(loop->arguments[i]);

@@ -5,7 +5,8 @@ static PyObject *new_column(PyTypeObject *type, PyObject *arguments, PyObject *k
 {
     static char *names[] = {"array", "dialect", NULL};
     PyObject *source, *dialect;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!", names, &source, &volley_dialect_type, &dialect))
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!", names, &source, &volley_dialect_type,
+                                     &dialect))
         return NULL;
     volley_py_column *column = (volley_py_column *)type->tp_alloc(type, 0);
     struct ArrowSchema schema = {0};

@@ -67,7 +67,8 @@ static bool is_spark_type(volley_type type)
 /* After a failure the field still needs resetting. */
 int volley_field_init(volley_field *field, const struct ArrowSchema *schema, volley_dialect *dialect)
 {
-    *field = (volley_field){volley_type_of(schema), schema->flags & ARROW_FLAG_NULLABLE, dialect, NULL, 0, NULL};
+    *field =
+        (volley_field){volley_type_of(schema), schema->flags & ARROW_FLAG_NULLABLE, dialect, NULL, 0, NULL};
     if (schema->dictionary || !is_spark_type(field->type)) {
         PyErr_Format(PyExc_TypeError, "the Arrow format '%s' is not that of a Spark type", schema->format);
         return -1;

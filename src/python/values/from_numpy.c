@@ -56,7 +56,8 @@ static int write_tick(const volley_field *field, volley_builder *out, const elem
         else if (field->type.kind == VOLLEY_TYPE_DURATION)
             result = volley_append_int64(out, time);
     }
-    return result <= 0 ? result : volley_misfit_taking(PyArray_Scalar((void *)item, type, (PyObject *)in->array));
+    return result <= 0 ? result
+                       : volley_misfit_taking(PyArray_Scalar((void *)item, type, (PyObject *)in->array));
 }
 
 static int write_boxed(const volley_field *field, volley_builder *out, const elements *in, const char *item)

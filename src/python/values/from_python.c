@@ -165,7 +165,8 @@ int volley_write_value(const volley_field *field, volley_builder *out, PyObject 
         if (is_missing(value)) return volley_write_null(field, out);
         if (PyArray_CheckScalar(value) && !PyArray_IsScalar(value, Void) && !PyBytes_Check(value))
             return write_numpy_scalar(field, out, value);
-        if (is_arrow_scalar(value)) return write_taking(field, out, PyObject_CallMethod(value, "as_py", NULL));
+        if (is_arrow_scalar(value))
+            return write_taking(field, out, PyObject_CallMethod(value, "as_py", NULL));
     }
     switch (field->type.kind) {
     case VOLLEY_TYPE_NULL: return volley_misfit(value);

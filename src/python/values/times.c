@@ -50,9 +50,10 @@ PyObject *volley_read_time(const volley_field *field, int64_t value)
     if (field->type.kind == VOLLEY_TYPE_DURATION)
         return as_class(dialect->timedelta, PyDelta_FromDSU(time.days, time.seconds, time.microseconds));
     volley_date date = volley_date_of_days(time.days);
-    return as_class(dialect->timestamp, PyDateTime_FromDateAndTimeAndFold(
-                                            date.year, date.month, date.day, time.seconds / 3600,
-                                            time.seconds / 60 % 60, time.seconds % 60, time.microseconds, later));
+    return as_class(dialect->timestamp,
+                    PyDateTime_FromDateAndTimeAndFold(date.year, date.month, date.day, time.seconds / 3600,
+                                                      time.seconds / 60 % 60, time.seconds % 60,
+                                                      time.microseconds, later));
 }
 
 int volley_write_wall_clock(const volley_field *field, volley_builder *out, int64_t wall, bool later)
@@ -85,17 +86,17 @@ static bool has_nanoseconds(PyObject *value, const char *attribute)
 
 static bool microseconds_in(PyObject *delta, int64_t *out)
 {
-    __int128 total = (__int128)PyDateTime_DELTA_GET_DAYS(delta) * VOLLEY_DAY +
-                     (PyDateTime_DELTA_GET_SECONDS(delta) * VOLLEY_SECOND +
-                      PyDateTime_DELTA_GET_MICROSECONDS(delta));
+    __int128 total =
+        (__int128)PyDateTime_DELTA_GET_DAYS(delta) * VOLLEY_DAY +
+        (PyDateTime_DELTA_GET_SECONDS(delta) * VOLLEY_SECOND + PyDateTime_DELTA_GET_MICROSECONDS(delta));
     *out = (int64_t)total;
     return *out == total && (PyDelta_CheckExact(delta) || !has_nanoseconds(delta, "nanoseconds"));
 }
 
 static int64_t midnight_of(PyObject *date)
 {
-    return VOLLEY_DAY * volley_days_of_date((volley_date){PyDateTime_GET_YEAR(date), PyDateTime_GET_MONTH(date),
-                                                          PyDateTime_GET_DAY(date)});
+    return VOLLEY_DAY * volley_days_of_date((volley_date){
+                            PyDateTime_GET_YEAR(date), PyDateTime_GET_MONTH(date), PyDateTime_GET_DAY(date)});
 }
 
 /* These two return 1 if the value does not fit. */

@@ -128,7 +128,8 @@ int volley_fill_numpy(const volley_field *field, const struct ArrowArray *array,
     }
     if (PyArray_ISBOOL(out)) {
         npy_bool *flags = PyArray_DATA(out);
-        for (int64_t i = 0; i < count; i++) flags[i] = volley_bit(array->buffers[1], array->offset + start + i);
+        for (int64_t i = 0; i < count; i++)
+            flags[i] = volley_bit(array->buffers[1], array->offset + start + i);
     } else {
         fill_numbers(field->type, array, start, out);
     }

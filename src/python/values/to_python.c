@@ -39,7 +39,8 @@ static PyObject *read_list(const volley_field *item, const struct ArrowArray *it
 static PyObject *read_ndarray(const volley_field *item, const struct ArrowArray *items, int64_t start,
                               int64_t count)
 {
-    bool timestamps = item->type.kind == VOLLEY_TYPE_TIMESTAMP || item->type.kind == VOLLEY_TYPE_TIMESTAMP_NTZ;
+    bool timestamps =
+        item->type.kind == VOLLEY_TYPE_TIMESTAMP || item->type.kind == VOLLEY_TYPE_TIMESTAMP_NTZ;
     PyArray_Descr *type =
         timestamps ? PyArray_DescrFromType(NPY_OBJECT) : volley_numpy_type(item, items, start, count);
     npy_intp length = count;
@@ -108,7 +109,8 @@ static PyObject *read_run(const volley_field *field, const struct ArrowArray *ar
 {
     int64_t start = volley_offset_at(array, field->type.width, row);
     int64_t count = volley_offset_at(array, field->type.width, row + 1) - start;
-    if (field->type.kind == VOLLEY_TYPE_MAP) return read_map(field->children, array->children[0], start, count);
+    if (field->type.kind == VOLLEY_TYPE_MAP)
+        return read_map(field->children, array->children[0], start, count);
     if (field->type.kind == VOLLEY_TYPE_LIST)
         return (field->dialect->style == VOLLEY_STYLE_PANDAS ? read_ndarray : read_list)(
             field->children, array->children[0], start, count);
@@ -132,8 +134,10 @@ PyObject *volley_read_value(const volley_field *field, const struct ArrowArray *
     case VOLLEY_TYPE_DATE:
     case VOLLEY_TYPE_TIMESTAMP:
     case VOLLEY_TYPE_TIMESTAMP_NTZ:
-    case VOLLEY_TYPE_DURATION: return volley_read_time(field, volley_load_integer(array->buffers[1], width, at));
-    case VOLLEY_TYPE_STRUCT: return (field->dialect->row == Py_None ? read_dict : read_row)(field, array, row);
+    case VOLLEY_TYPE_DURATION:
+        return volley_read_time(field, volley_load_integer(array->buffers[1], width, at));
+    case VOLLEY_TYPE_STRUCT:
+        return (field->dialect->row == Py_None ? read_dict : read_row)(field, array, row);
     default: return read_run(field, array, row);
     }
 }
