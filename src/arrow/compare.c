@@ -60,3 +60,20 @@ int volley_compare_rows(const volley_layout *layout, const struct ArrowArray *a,
                                         y.start + k);
     return order ? order : ORDER(x.length, y.length);
 }
+
+void volley_mark_changes(const volley_layout *layout, const struct ArrowArray *array, int64_t start,
+                         int64_t length, uint8_t *changed)
+{
+    bool plain = layout->kind == VOLLEY_LAYOUT_FIXED && layout->type != VOLLEY_TYPE_FLOAT &&
+                 !(array->null_count && array->buffers[0]);
+    if (plain && layout->width == 8) {
+        const int64_t *values = (const int64_t *)array->buffers[1] + array->offset + start;
+        for (int64_t i = 1; i < length; i++) changed[i] |= values[i] != values[i - 1];
+    } else if (plain && layout->width == 4) {
+        const int32_t *values = (const int32_t *)array->buffers[1] + array->offset + start;
+        for (int64_t i = 1; i < length; i++) changed[i] |= values[i] != values[i - 1];
+    } else {
+        for (int64_t i = 1; i < length; i++)
+            changed[i] = changed[i] || volley_compare_rows(layout, array, start + i - 1, array, start + i);
+    }
+}

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arrow/array.h"
+#include "arrow/type.h"
 #include "base/error.h"
 
 typedef struct {
@@ -90,4 +91,45 @@ volley_status volley_schema_copy(const struct ArrowSchema *source, const char *n
     else
         *out = copy;
     return status;
+}
+
+volley_status volley_schema_pick(const struct ArrowSchema *source, const int64_t *columns, int64_t count,
+                                 struct ArrowSchema *out, volley_error *err)
+{
+    for (int64_t i = 0; i < count; i++)
+        if (columns[i] < 0 || columns[i] >= source->n_children)
+            return volley_fail(err, VOLLEY_BAD_ARGUMENT, "there is no column %lld among %lld",
+                               (long long)columns[i], (long long)source->n_children);
+    struct ArrowSchema picked = {0};
+    volley_status status = volley_schema_init(&picked, "+s", "", count, err);
+    for (int64_t i = 0; !status && i < count; i++)
+        status = volley_schema_copy(source->children[columns[i]], NULL, picked.children[i], err);
+    if (status)
+        volley_schema_reset(&picked);
+    else
+        *out = picked;
+    return status;
+}
+
+static volley_type_kind stored_kind(volley_type_kind kind)
+{
+    bool ticks =
+        kind == VOLLEY_TYPE_DURATION || kind == VOLLEY_TYPE_TIMESTAMP || kind == VOLLEY_TYPE_TIMESTAMP_NTZ;
+    return ticks ? VOLLEY_TYPE_INT : kind;
+}
+
+bool volley_format_matches(const struct ArrowSchema *found, const struct ArrowSchema *wanted)
+{
+    if (found->n_children != wanted->n_children || found->dictionary || wanted->dictionary) return false;
+    if (strcmp(found->format, wanted->format) == 0) return true;
+    volley_type a = volley_type_of(found), b = volley_type_of(wanted);
+    return a.kind && stored_kind(a.kind) == stored_kind(b.kind) && a.width == b.width && a.scale == b.scale;
+}
+
+bool volley_schema_matches(const struct ArrowSchema *found, const struct ArrowSchema *wanted)
+{
+    if (!volley_format_matches(found, wanted)) return false;
+    for (int64_t i = 0; i < found->n_children; i++)
+        if (!volley_schema_matches(found->children[i], wanted->children[i])) return false;
+    return true;
 }

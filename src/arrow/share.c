@@ -77,7 +77,7 @@ static void free_array_owner(volley_owner *owner)
     free(owner);
 }
 
-static volley_status become_view(struct ArrowArray *array, volley_error *err)
+volley_status volley_array_share(struct ArrowArray *array, volley_error *err)
 {
     if (array->release == release_view) return VOLLEY_OK;
     array_owner *holder = malloc(sizeof *holder);
@@ -92,7 +92,7 @@ static volley_status become_view(struct ArrowArray *array, volley_error *err)
 volley_status volley_array_slice(struct ArrowArray *source, int64_t start, int64_t length,
                                  struct ArrowArray *out, volley_error *err)
 {
-    volley_status status = become_view(source, err);
+    volley_status status = volley_array_share(source, err);
     if (!status) status = view_of(source, NULL, out, err);
     if (status) return status;
     if (out->null_count && length != out->length) out->null_count = out->n_buffers ? -1 : length;
@@ -104,7 +104,36 @@ volley_status volley_array_slice(struct ArrowArray *source, int64_t start, int64
 volley_status volley_array_column(struct ArrowArray *batch, int64_t column, struct ArrowArray *out,
                                   volley_error *err)
 {
-    volley_status status = become_view(batch, err);
+    volley_status status = volley_array_share(batch, err);
     if (status) return status;
     return volley_array_slice(batch->children[column], batch->offset, batch->length, out, err);
+}
+
+volley_status volley_array_pick(struct ArrowArray *batch, const int64_t *columns, int64_t count,
+                                struct ArrowArray *out, volley_error *err)
+{
+    struct ArrowArray picked = {0};
+    volley_status status = volley_view_init(&picked, NULL, batch->length, 1, count, err);
+    for (int64_t i = 0; !status && i < count; i++)
+        status = volley_array_column(batch, columns[i], picked.children[i], err);
+    if (status)
+        volley_array_reset(&picked);
+    else
+        *out = picked;
+    return status;
+}
+
+static void free_block(volley_owner *owner)
+{
+    free(owner);
+}
+
+volley_block *volley_block_new(size_t size)
+{
+    enum { ALIGNMENT = 64 };
+    volley_block *block = malloc(sizeof *block + ALIGNMENT + size);
+    if (!block) return NULL;
+    uint8_t *bytes = (uint8_t *)(block + 1);
+    *block = (volley_block){{1, free_block}, bytes + -(uintptr_t)bytes % ALIGNMENT, size};
+    return block;
 }
