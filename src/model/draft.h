@@ -3,13 +3,13 @@
 #ifndef VOLLEY_MODEL_DRAFT_H
 #define VOLLEY_MODEL_DRAFT_H
 
-#include "base/buffer.h"
+#include "model/arena.h"
 #include "model/spec.h"
 
 /* All zeroes means empty. */
 typedef struct {
-    volley_spec spec;     /* a reader gives it one input, column and feature for each of the library's */
-    volley_buffer blocks; /* pointers to the memory that `spec` uses */
+    volley_spec spec;   /* a reader gives it one input, column and feature for each of the library's */
+    volley_arena arena; /* holds what `spec` points to */
 } volley_draft;
 
 /* Whose `predict` the model follows. XGBoost's wrappers stop at the best iteration; classifiers give
@@ -28,8 +28,28 @@ volley_status volley_read_lightgbm(const void *bytes, size_t size, volley_role r
                                    volley_error *err);
 
 /* Zeroed memory that lasts until the draft is reset; NULL if there is none. */
-void *volley_draft_alloc(volley_draft *draft, size_t count, size_t size);
+static inline void *volley_draft_alloc(volley_draft *draft, size_t count, size_t size)
+{
+    return volley_arena_alloc(&draft->arena, count, size);
+}
 
-void volley_draft_reset(volley_draft *draft);
+static inline void volley_draft_reset(volley_draft *draft)
+{
+    volley_arena_reset(&draft->arena);
+    draft->spec = (volley_spec){0};
+}
+
+/* Gives the draft's inputs plain columns and features, and returns the columns; NULL without memory. */
+volley_column *volley_draft_columns(volley_draft *draft);
+
+/* Labels the classes 0, 1, ... */
+bool volley_draft_number_labels(volley_draft *draft, int32_t count);
+
+/* Points `*text` at a formatted string that lasts as long as the draft. */
+__attribute__((format(printf, 3, 4))) bool volley_draft_print(volley_draft *draft, const char **text,
+                                                              const char *format, ...);
+
+/* strtod, whatever the locale's decimal mark. */
+double volley_parse_real(const char *text, char **end);
 
 #endif

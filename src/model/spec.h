@@ -91,6 +91,8 @@ typedef enum {
     VOLLEY_LINK_SIGNED_SQUARE, /* m * |m| */
     VOLLEY_LINK_SORT,          /* the row, ascending */
     VOLLEY_LINK_ISOLATION,     /* -2^-m */
+    VOLLEY_LINK_CLIPPED,       /* (m + 1) / 2, kept between 0 and 1 */
+    VOLLEY_LINK_STEP,          /* m > 0 */
     VOLLEY_LINK_COUNT
 } volley_link;
 

@@ -1,0 +1,226 @@
+/* Reading one column of a block of rows: through lists, dictionaries, categories and the transform. */
+#include <math.h>
+
+#include "arrow/array.h"
+#include "base/error.h"
+#include "model/scorer.h"
+
+/* The array in which an input's cells are, or its dictionary indices. */
+static const struct ArrowArray *array_of(const volley_rows *rows, int32_t input)
+{
+    const struct ArrowArray *child = rows->batch->children[rows->scorer->origins[input].child];
+    return rows->scorer->list_type.kind ? child->children[0] : child;
+}
+
+static bool reads_categories(const volley_rows *rows, const volley_column *column)
+{
+    if (!column->categories.count) return false;
+    if (!(column->flags & VOLLEY_NUMBERS_ARE_CODES)) return true;
+    if (rows->matrix) return false;
+    return column->categories.kind != VOLLEY_TEXTS || !volley_is_number(rows->scorer->types[column->input]);
+}
+
+volley_status volley_rows_prepare(volley_rows *rows, volley_arena *arena, volley_error *err)
+{
+    const volley_scorer *scorer = rows->scorer;
+    const volley_spec *spec = &scorer->model->spec;
+    for (int64_t c = 0; c < spec->n_columns; c++) {
+        int32_t input = spec->columns[c].input;
+        if (!scorer->origins[input].index_type.kind || !reads_categories(rows, &spec->columns[c])) continue;
+        const struct ArrowArray *entries = array_of(rows, input)->dictionary;
+        if (entries->length > rows->count) continue;
+        if ((!rows->entry_codes && !VOLLEY_ALLOC(arena, rows->entry_codes, spec->n_columns)) ||
+            !VOLLEY_ALLOC(arena, rows->entry_codes[c], entries->length))
+            return volley_no_memory(err);
+        volley_cells cells = volley_cells_of(entries, scorer->types[input]);
+        for (int64_t first = 0; first < entries->length; first += VOLLEY_MAX_BLOCK_ROWS) {
+            int64_t left = entries->length - first;
+            volley_picks picks = {.first = first,
+                                  .count = left < VOLLEY_MAX_BLOCK_ROWS ? (int)left : VOLLEY_MAX_BLOCK_ROWS};
+            volley_cells_to_codes(&cells, picks, &scorer->model->indexes[c], rows->entry_codes[c] + first);
+        }
+    }
+    return VOLLEY_OK;
+}
+
+volley_status volley_block_locate(const volley_rows *rows, int64_t first, int count, volley_block *block,
+                                  volley_error *err)
+{
+    const struct ArrowArray *batch = rows->batch;
+    volley_type list_type = rows->scorer->list_type;
+    block->first = first + (batch ? batch->offset : 0);
+    block->count = count;
+    block->has_places = batch && (list_type.kind || (batch->null_count && batch->buffers[0]));
+    if (!block->has_places) return VOLLEY_OK;
+
+    for (int i = 0; i < count; i++)
+        block->places[i] = volley_is_valid(batch, first + i) ? block->first + i : -1;
+    for (int i = 0; list_type.kind && i < count; i++) {
+        const struct ArrowArray *lists = batch->children[0];
+        int64_t row = block->places[i], start, length;
+        if (row < 0 || !volley_is_valid(lists, row)) {
+            block->places[i] = -1;
+            continue;
+        }
+        if (list_type.kind == VOLLEY_TYPE_FIXED_LIST) {
+            length = list_type.width;
+            start = (lists->offset + row) * length;
+        } else {
+            start = volley_offset_at(lists, list_type.width, row);
+            length = volley_offset_at(lists, list_type.width, row + 1) - start;
+        }
+        if (length != rows->scorer->model->spec.n_inputs)
+            return volley_fail(err, VOLLEY_BAD_DATA, "expected arrays of %lld features, found one of %lld",
+                               (long long)rows->scorer->model->spec.n_inputs, (long long)length);
+        block->places[i] = start;
+    }
+    return VOLLEY_OK;
+}
+
+/* The cells of one input in a block. */
+typedef struct {
+    volley_cells cells;
+    volley_picks picks;
+    int64_t items[VOLLEY_MAX_BLOCK_ROWS], entries[VOLLEY_MAX_BLOCK_ROWS]; /* room for `picks.places` */
+} selection;
+
+static volley_status select_cells(const volley_rows *rows, const volley_block *block, int32_t input,
+                                  selection *out, volley_error *err)
+{
+    const volley_scorer *scorer = rows->scorer;
+    out->picks = (volley_picks){block->first, block->count, block->has_places ? block->places : NULL};
+    if (rows->matrix) {
+        out->cells = (volley_cells){.type = scorer->types[input],
+                                    .data = (const uint8_t *)rows->matrix->values +
+                                            input * rows->matrix->column_stride,
+                                    .stride = rows->matrix->row_stride};
+        return VOLLEY_OK;
+    }
+    if (scorer->list_type.kind) {
+        for (int i = 0; i < block->count; i++)
+            out->items[i] = block->places[i] < 0 ? -1 : block->places[i] + input;
+        out->picks.places = out->items;
+    }
+    const struct ArrowArray *array = array_of(rows, input);
+    if (scorer->origins[input].index_type.kind) {
+        volley_cells indices = volley_cells_of(array, scorer->origins[input].index_type);
+        volley_cells_to_places(&indices, out->picks, out->entries);
+        out->picks.places = out->entries;
+        array = array->dictionary;
+        bool outside = false;
+        for (int i = 0; i < block->count; i++)
+            outside |= (uint64_t)out->entries[i] + 1 > (uint64_t)array->length;
+        if (outside) return volley_fail(err, VOLLEY_BAD_DATA, "an index lies outside its dictionary");
+    }
+    out->cells = volley_cells_of(array, scorer->types[input]);
+    return VOLLEY_OK;
+}
+
+static volley_status read_codes(const volley_rows *rows, int32_t c, const selection *from, double *out,
+                                volley_error *err)
+{
+    const volley_model *model = rows->scorer->model;
+    const volley_column *column = &model->spec.columns[c];
+    const int32_t *entry_codes = rows->entry_codes ? rows->entry_codes[c] : NULL;
+    int32_t codes[VOLLEY_MAX_BLOCK_ROWS];
+    int count = from->picks.count;
+    if (entry_codes)
+        for (int i = 0; i < count; i++)
+            codes[i] = from->entries[i] < 0 ? VOLLEY_MISSING_CODE : entry_codes[from->entries[i]];
+    else
+        volley_cells_to_codes(&from->cells, from->picks, &model->indexes[c], codes);
+
+    bool missing_is_unknown = column->flags & VOLLEY_MISSING_IS_UNKNOWN;
+    bool wrong_type = column->categories.kind == VOLLEY_TEXTS && from->cells.type.kind != VOLLEY_TYPE_STRING;
+    for (int i = 0; i < count; i++) {
+        out[i] = codes[i];
+        if (codes[i] >= 0) continue;
+        bool unknown = codes[i] == VOLLEY_UNKNOWN_CODE || missing_is_unknown;
+        out[i] = unknown ? column->unknown_code : column->missing_code;
+        bool not_text = wrong_type && codes[i] == VOLLEY_UNKNOWN_CODE;
+        if (not_text || (unknown && column->flags & VOLLEY_REFUSE_UNKNOWN)) {
+            char shown[128];
+            volley_cell_describe(&from->cells,
+                                 from->picks.places ? from->picks.places[i] : from->picks.first + i, shown,
+                                 sizeof shown);
+            return volley_fail(err, VOLLEY_BAD_DATA, "expected %s, found %s",
+                               not_text ? "strings" : "a category that the model was trained on", shown);
+        }
+    }
+    return VOLLEY_OK;
+}
+
+/* Arrow's own memory, where it holds the wanted numbers and no nulls. */
+static const void *peek_cells(const selection *from, int width)
+{
+    const volley_cells *cells = &from->cells;
+    bool usable = cells->type.kind == VOLLEY_TYPE_FLOAT && cells->type.width == width &&
+                  cells->stride == width && !from->picks.places &&
+                  (uintptr_t)cells->data % (unsigned)width == 0 &&
+                  (!cells->array || !cells->array->null_count || !cells->array->buffers[0]);
+    return usable ? cells->data + from->picks.first * width : NULL;
+}
+
+static volley_numbers read_numbers(const volley_spec *spec, const selection *from, volley_block *block)
+{
+    volley_numbers values = {peek_cells(from, sizeof(float)), peek_cells(from, sizeof(double))};
+    if (values.floats || values.doubles) return values;
+    volley_type type = from->cells.type;
+    /* The indicators of a one-hot encoding are exact either way, as codes fit a float. */
+    if (spec->float32_features || (type.kind == VOLLEY_TYPE_FLOAT && type.width <= 4)) {
+        volley_cells_to_floats(&from->cells, from->picks, block->floats);
+        return (volley_numbers){.floats = block->floats};
+    }
+    volley_cells_to_doubles(&from->cells, from->picks, block->doubles);
+    return (volley_numbers){.doubles = block->doubles};
+}
+
+static volley_status check_numbers(const volley_spec *spec, uint32_t flags, volley_numbers values, int count,
+                                   volley_error *err)
+{
+    /* Doubles from here up round to an infinite float. */
+    const double too_large = spec->float32_features ? 0x1.ffffffp127 : INFINITY;
+    int32_t missing = 0, infinite = 0;
+    for (int i = 0; values.floats && i < count; i++) {
+        missing |= values.floats[i] != values.floats[i];
+        infinite |= fabsf(values.floats[i]) == INFINITY;
+    }
+    double any_missing = 0, any_infinite = 0; /* of the values' own type, so that the loop is vectorised */
+    for (int i = 0; values.doubles && i < count; i++) {
+        any_missing = values.doubles[i] != values.doubles[i] ? 1 : any_missing;
+        any_infinite = fabs(values.doubles[i]) >= too_large ? 1 : any_infinite;
+    }
+    if (flags & VOLLEY_REFUSE_MISSING && (missing || any_missing != 0))
+        return volley_fail(err, VOLLEY_BAD_DATA,
+                           "found a missing value (null or NaN), which this model does not accept");
+    if (flags & VOLLEY_REFUSE_INFINITE && (infinite || any_infinite != 0))
+        return volley_fail(err, VOLLEY_BAD_DATA, "found infinity%s, which this model does not accept",
+                           spec->float32_features ? " or a value too large for float32" : "");
+    return VOLLEY_OK;
+}
+
+volley_status volley_block_read(const volley_rows *rows, volley_block *block, int32_t c,
+                                volley_numbers *values, volley_error *err)
+{
+    const volley_model *model = rows->scorer->model;
+    const volley_column *column = &model->spec.columns[c];
+    uint8_t mode = rows->scorer->modes[c];
+    selection from;
+    *values = (volley_numbers){.doubles = block->doubles};
+    volley_status status = select_cells(rows, block, column->input, &from, err);
+    if (!status) {
+        if (reads_categories(rows, column))
+            status = read_codes(rows, c, &from, block->doubles, err);
+        else if (mode)
+            volley_cells_to_doubles(&from.cells, from.picks, block->doubles);
+        else
+            *values = read_numbers(&model->spec, &from, block);
+    }
+    if (!status && mode)
+        status = volley_transform_apply(model->transform, c, mode, block->doubles, block->count, err);
+    if (!status && column->flags & (VOLLEY_REFUSE_MISSING | VOLLEY_REFUSE_INFINITE))
+        status = check_numbers(&model->spec, column->flags, *values, block->count, err);
+    if (status && err)
+        volley_error_set(err, "%s: %s", volley_label_of(&model->spec, column->input).text, err->message);
+    return status;
+}

@@ -1,0 +1,63 @@
+#include "model/draft.h"
+
+#include <locale.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+volley_column *volley_draft_columns(volley_draft *draft)
+{
+    volley_spec *spec = &draft->spec;
+    volley_column *columns;
+    volley_feature *features;
+    if (!VOLLEY_ALLOC(&draft->arena, columns, spec->n_inputs) ||
+        !VOLLEY_ALLOC(&draft->arena, features, spec->n_inputs))
+        return NULL;
+    for (int32_t i = 0; i < spec->n_inputs; i++) {
+        columns[i].input = i;
+        features[i] = (volley_feature){.column = i, .code = -1};
+    }
+    spec->n_columns = spec->n_features = spec->n_inputs;
+    spec->columns = columns;
+    spec->features = features;
+    return columns;
+}
+
+bool volley_draft_number_labels(volley_draft *draft, int32_t count)
+{
+    int64_t *labels;
+    if (!VOLLEY_ALLOC(&draft->arena, labels, count)) return false;
+    for (int32_t i = 0; i < count; i++) labels[i] = i;
+    draft->spec.labels = (volley_values){.kind = VOLLEY_INTEGERS, .count = count, .integers = labels};
+    return true;
+}
+
+bool volley_draft_print(volley_draft *draft, const char **text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *room = size ? volley_draft_alloc(draft, size, 1) : NULL;
+    if (!room) return false;
+    va_start(arguments, format);
+    vsnprintf(room, size, format, arguments);
+    va_end(arguments);
+    *text = room;
+    return true;
+}
+
+static locale_t c_locale;
+
+static void make_c_locale(void)
+{
+    c_locale = newlocale(LC_ALL_MASK, "C", NULL);
+}
+
+double volley_parse_real(const char *text, char **end)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_c_locale);
+    return strtod_l(text, end, c_locale);
+}
