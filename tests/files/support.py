@@ -7,7 +7,7 @@ from volley.files.sources import open_source
 
 def save(data, path, format="parquet", mode="error", by=(), settings=None, partition=None, **options):
     write(
-        pa.RecordBatchReader.from_stream(data),
+        data if isinstance(data, pa.RecordBatchReader) else pa.RecordBatchReader.from_stream(data),
         format,
         str(path),
         mode=mode,

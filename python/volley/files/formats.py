@@ -18,7 +18,7 @@ from volley.files.settings import FileSettings, Options
 BATCH_BYTES = 8 << 20  # large enough to spread a batch's columns over threads at little cost
 
 # Each module has a Reader and a Writer. They are imported on use, since some need DuckDB.
-_MODULES = {"parquet": "parquet"}
+_MODULES = {"parquet": "parquet", "text": "text"}
 
 
 class FormatReader(ABC):

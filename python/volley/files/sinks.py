@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
-from volley.errors import DataError
+from volley.errors import DataError, UnsupportedError
 from volley.files import layout, partitions
 from volley.files.formats import writer_for
 from volley.files.locations import locate
 from volley.files.parts import PART_BYTES, Parts
 from volley.files.read_ahead import gather
 from volley.files.settings import FileSettings, Options
+from volley.files.sources import Scan
 from volley.files.staging import SaveMode, mark_success, staged
 
 ROW_GROUP_BYTES = 32 << 20
@@ -43,13 +44,24 @@ def write(
     stored = pa.schema([field for column, field in enumerate(schema) if column not in keys])
     if not stored.names:
         raise DataError("[ALL_PARTITION_COLUMNS_NOT_ALLOWED] there is no column left to write into the files")
+    overwrite_mode = settings.conf.get("spark.sql.sources.partitionOverwriteMode", "static")
+    is_dynamic = chosen.choice("partitionOverwriteMode", ("static", "dynamic"), overwrite_mode) == "dynamic"
+    if format == "delta":
+        from volley.files.delta import write_delta
+
+        if is_dynamic and mode == "overwrite":
+            raise UnsupportedError(
+                "Volley does not support dynamic overwrite of a Delta table: use replaceWhere"
+            )
+        kept = [column for column in range(len(batches.schema)) if column != partition]
+        rows = Scan(schema, (batch.select(kept) for batch in batches))
+        write_delta(rows, target, mode, [schema.field(key).name for key in keys], chosen, settings)
+        return
 
     writer = writer_for(format, stored, chosen, settings)
     most_rows = chosen.integer(
         "maxRecordsPerFile", int(settings.conf.get("spark.sql.files.maxRecordsPerFile", 0))
     )
-    overwrite_mode = settings.conf.get("spark.sql.sources.partitionOverwriteMode", "static")
-    is_dynamic = chosen.choice("partitionOverwriteMode", ("static", "dynamic"), overwrite_mode) == "dynamic"
     chosen.refuse_the_rest()
 
     with staged(target, mode) as stage:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
 import pyarrow as pa
 
-from volley.errors import DataError, VolleyError
+from volley.errors import DataError
 from volley.files import layout, partitions
 from volley.files.formats import BATCH_BYTES, FormatReader, reader_for
 from volley.files.hints import Comparison, Range, excludes
@@ -25,15 +25,15 @@ _SMALL_BYTES = BATCH_BYTES // 8  # files and batches under this size are joined 
 class Scan:
     """A stream of batches, to be read once, from C or from Python."""
 
-    def __init__(self, schema: pa.Schema, batches: Generator[pa.RecordBatch]) -> None:
+    def __init__(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
         self.schema = schema
         self._batches = batches
-        self._error: VolleyError | None = None
+        self._error: BaseException | None = None
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         try:
             yield from self._batches
-        except VolleyError as error:
+        except (Exception, KeyboardInterrupt) as error:
             self._error = error
             raise
 
@@ -162,6 +162,10 @@ def open_source(
     chosen = Options(format, options)
     if path := chosen.get("path"):
         paths = [*paths, path]
+    if format == "delta":
+        from volley.files.delta import open_delta
+
+        return open_delta(paths, schema, chosen, settings)
     reader = reader_for(format, chosen, settings)
     files = list_files(paths, chosen, settings)
     chosen.refuse_the_rest()

@@ -74,9 +74,11 @@ def _may_write(target: Location, mode: SaveMode) -> bool:
         return True  # only the traces of a write that failed
     if mode == "ignore":
         return False
-    raise PathError(
-        f'[PATH_ALREADY_EXISTS] Path {target} already exists. Set the mode to "overwrite" to replace it.'
-    )
+    raise already_exists(target)
+
+
+def already_exists(target: Location) -> PathError:
+    return PathError(f'[PATH_ALREADY_EXISTS] Path {target} already exists. The mode "overwrite" replaces it.')
 
 
 class _LocalStage(Stage):
