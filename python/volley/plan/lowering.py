@@ -79,7 +79,7 @@ class Lowering:
         tables, schema = self._tables, arrow_schema(columns)
 
         def start(execution: Execution, *streams: Stream) -> Stream:
-            result = execution.sql(text, dict(zip(tables, streams, strict=True)))
+            result = execution.sql(text, dict(zip(tables, streams, strict=True)), schema)
             return execution.query.select(result, range(len(schema)), schema)
 
         return Step("DuckDB", tuple(columns), start, tuple(tables.values()), detail=text)

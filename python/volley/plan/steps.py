@@ -21,8 +21,8 @@ class Execution(Protocol):
     @property
     def query(self) -> Query: ...
 
-    def sql(self, text: str, tables: Mapping[str, Stream]) -> Stream:
-        """Runs a SELECT in DuckDB."""
+    def sql(self, text: str, tables: Mapping[str, Stream], schema: pa.Schema) -> Stream:
+        """Runs a SELECT in DuckDB. `schema` only sizes the batches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,16 @@ class Step:
     detail: str = ""  # for an extended explain()
     rows: Callable[[], int | None] | None = None  # of a source, for the progress bar
     profiled: bool = False  # the runtime keeps counters for it
+
+    def walk(self) -> list[Step]:
+        """Each step at or beneath this one, once."""
+        found = {self: None}
+        pending = [self]
+        while pending:
+            new = [source for source in pending.pop().inputs if source not in found]
+            found.update(dict.fromkeys(new))
+            pending += new
+        return list(found)
 
 
 def arrow_schema(columns: Sequence[Column], *, for_duckdb: bool = False) -> pa.Schema:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Set
+import dataclasses
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -35,6 +37,7 @@ class Scan(Leaf, StepPlan):
     source: Source
     columns: tuple[Column, ...]
     hints: tuple[Comparison, ...] = ()
+    reopen: Callable[[], Source] | None = None  # where the files may change under a view
     file: Column = field(default_factory=lambda: Column(type=STRING, nullable=False, name="file"))
 
     @property
@@ -42,6 +45,8 @@ class Scan(Leaf, StepPlan):
         return (*self.columns, self.file)
 
     def reduced(self, needed: Set[Column]) -> Plan:
+        if self.reopen:
+            return dataclasses.replace(self, source=self.reopen(), reopen=None)
         rows = None if needed else self.source.row_count()
         return self if rows is None else Range(0, rows, 1)
 
@@ -56,7 +61,7 @@ class Scan(Leaf, StepPlan):
         title = f"Scan {self.format}: {len(self.source.files)} files, {len(indices)} of {len(self.columns)} columns"
         skips = ", ".join(f"{self.columns[hint.column].name} {hint.op}" for hint in self.hints)
         detail = f"columns: {', '.join(c.name for c in columns)}" + (f"; skips by: {skips}" if skips else "")
-        return Step(title, columns, start, detail=detail, rows=self.source.row_count)
+        return Step(title, columns, start, detail=detail, rows=cache(self.source.row_count))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,38 @@
+"""The session's DuckDB database."""
+
+import threading
+from pathlib import Path
+
+import duckdb
+
+from volley.plan.functions import kernels
+
+
+class Database:
+    def __init__(self, threads: int, memory_limit: int, spill_folder: Path) -> None:
+        self._lock = threading.Lock()
+        self._root = duckdb.connect(
+            config={
+                "threads": threads,
+                "memory_limit": f"{memory_limit}B",
+                "temp_directory": str(spill_folder),
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "arrow_large_buffer_size": True,
+                # The first reorders rows, and the second reads a stream twice.
+                "disabled_optimizers": "in_clause,window_self_join",
+            }
+        )
+        self._root.execute("SET GLOBAL TimeZone = 'UTC'")
+
+    def cursor(self, sql: str = "") -> duckdb.DuckDBPyConnection:
+        """One that can run `sql`. Use it once: any further call on it ends its stream early, with no error."""
+        with self._lock:
+            kernels.register(self._root, sql)
+            cursor = self._root.cursor()
+        cursor.execute("SET enable_progress_bar = false; SET max_expression_depth = 5000")
+        return cursor
+
+    def close(self) -> None:
+        self._root.close()

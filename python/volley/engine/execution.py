@@ -1,0 +1,149 @@
+"""Runs a tree of steps."""
+
+from __future__ import annotations
+
+import queue
+import threading
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from volley.engine.conf import BATCH_ROWS, TIME_ZONE
+from volley.engine.resources import Resources
+from volley.errors import CancelledError, DataError
+from volley.plan.steps import Step, Stream
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_TICK_SECONDS = 0.1
+_DUCKDB_BATCH_BYTES = 4 << 20
+_ASSUMED_VALUE_BYTES = 256  # of a string or an array
+
+
+class Execution:
+    """One query. `batches` runs it; `cancel` may come from any thread."""
+
+    def __init__(self, resources: Resources, conf: Mapping[str, str], root: Step) -> None:
+        self.root = root
+        self.profiled: list[Step] = []  # in the order of the runtime's counters
+        self.sources: list[tuple[Step, Any]] = []
+        self._resources = resources
+        self._batch_rows = int(conf[BATCH_ROWS]) if int(conf[BATCH_ROWS]) > 0 else 2**31 - 1
+        self._cursors: list[DuckDBPyConnection] = []
+        self._cancelled = False
+        self.query = resources.runtime.query(batch_rows=self._batch_rows, time_zone=conf[TIME_ZONE], conf=conf)
+
+    def sql(self, text: str, tables: Mapping[str, Stream], schema: pa.Schema) -> Stream:
+        import duckdb
+
+        cursor = self._resources.database.cursor(text)
+        self._cursors.append(cursor)
+        if self._cancelled:
+            raise CancelledError
+        try:
+            for name, stream in tables.items():
+                # Given anything but the raw capsule, DuckDB lets pyarrow filter the rows, which drops NaN.
+                cursor.register(name, stream.__arrow_c_stream__())
+            return cursor.execute(text).to_arrow_reader(self._rows_per_batch(schema))
+        except duckdb.Error as error:
+            raise DataError(str(error)) from None
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self._stop()
+
+    def batches(self, tick: Callable[[], None]) -> Generator[pa.RecordBatch]:
+        """Steps run on another thread, so that this one can take Ctrl-C, and call `tick` now and then."""
+        try:
+            yield from self._handed_over(tick) if self._resources.workers else self._run()
+        finally:
+            self.query.close()
+            for cursor in self._cursors:
+                cursor.close()
+
+    def _rows_per_batch(self, schema: pa.Schema) -> int:
+        """A whole number of a UDF's batches, so that none is cut short."""
+        width = sum(t.bit_width / 8 if pa.types.is_primitive(t) else _ASSUMED_VALUE_BYTES for t in schema.types)
+        rows = int(min(_DUCKDB_BATCH_BYTES / max(width, 32), 2**17))
+        return max(rows - rows % self._batch_rows, min(self._batch_rows, 10_000))
+
+    def _stop(self) -> None:
+        self.query.cancel()
+        for cursor in list(self._cursors):
+            cursor.interrupt()
+
+    def _run(self) -> Iterator[pa.RecordBatch]:
+        try:
+            yield from self.query.read(self._start_all())
+        except Exception:
+            if self._cancelled:
+                raise CancelledError from None
+            # The cause has been flattened to text on its way here, but its own step still has it whole.
+            for _, stream in self.sources:
+                if hasattr(stream, "raise_if_failed"):
+                    stream.raise_if_failed()
+            self.query.raise_if_failed()
+            raise
+
+    def _handed_over(self, tick: Callable[[], None]) -> Iterator[pa.RecordBatch]:
+        ready: queue.SimpleQueue[pa.RecordBatch | BaseException | None] = queue.SimpleQueue()
+        room = threading.Semaphore(2)
+
+        def produce() -> None:
+            try:
+                for batch in self._run():
+                    ready.put(batch)
+                    room.acquire()
+                    if self._cancelled:
+                        raise CancelledError
+                ready.put(None)
+            except BaseException as error:
+                ready.put(error)
+
+        producer = threading.Thread(target=produce, name="volley-query", daemon=True)
+        producer.start()
+        try:
+            while True:
+                tick()
+                try:
+                    item = ready.get(timeout=_TICK_SECONDS)
+                except queue.Empty:
+                    continue
+                if item is None:
+                    return
+                if isinstance(item, BaseException):
+                    raise item
+                room.release()
+                yield item
+        except BaseException:
+            self._cancelled = True
+            room.release()
+            # Again and again: DuckDB forgets an interrupt that comes before its query starts.
+            while producer.is_alive():
+                self._stop()
+                producer.join(_TICK_SECONDS)
+            raise
+        finally:
+            producer.join()
+
+    def _start_all(self) -> Stream:
+        readers = Counter(source for step in self.root.walk() for source in step.inputs)
+        spools: dict[Step, Any] = {}
+
+        def start(step: Step) -> Stream:
+            if step in spools:
+                return spools[step].reader()
+            stream = step.start(self, *[start(source) for source in step.inputs])
+            if step.profiled:
+                self.profiled.append(step)
+            if step.rows:
+                self.sources.append((step, stream))
+            if readers[step] > 1:
+                spools[step] = self.query.spool(stream)
+                return spools[step].reader()
+            return stream
+
+        return start(self.root)

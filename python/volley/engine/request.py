@@ -1,0 +1,128 @@
+"""One call from the client: the context in which its plan is resolved, and the queries that it runs."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql.types import StructType
+
+from volley.engine.catalog import CATALOG, DATABASE, not_found
+from volley.engine.conf import PROGRESS, TIME_ZONE
+from volley.engine.depth import deep_recursion
+from volley.engine.execution import Execution
+from volley.engine.profile import profile_of
+from volley.engine.progress import progress_bar
+from volley.engine.state import State
+from volley.engine.tables import SavedTable
+from volley.errors import CancelledError
+from volley.files.sources import FileSettings, Source, open_source
+from volley.plan.expressions import Expr, Literal
+from volley.plan.frame import Frame
+from volley.plan.lowering import lower
+from volley.plan.relations import sources
+from volley.plan.relations.select import select_items
+from volley.plan.resolve import Item
+from volley.plan.steps import Step
+from volley.plan.syntax import Udf
+from volley.plan.types import to_arrow
+
+
+class Request:
+    def __init__(self, state: State, operation_id: str = "", tags: Sequence[str] = ()) -> None:
+        self.state = state
+        self.catalog = state.catalog
+        self.operation_id = operation_id
+        self.tags = tuple(tags)
+        self.conf = dict(state.conf)
+        self.time_zone = self.conf[TIME_ZONE]
+        self.now = time.time_ns() // 1000
+        self.executions: list[Execution] = []
+        self._cancelled = False
+
+    @property
+    def file_settings(self) -> FileSettings:
+        state = self.state
+        return FileSettings(self.time_zone, self.conf, lambda: state.resources.database.cursor())
+
+    def udf(self, name: str) -> Udf | None:
+        return self.catalog.functions.get(name.lower())
+
+    def cached(self, plan_id: int) -> Frame | None:
+        return self.catalog.persisted.get(plan_id) or self.catalog.bound.get(plan_id)
+
+    def table(self, name: Sequence[str]) -> Frame:
+        if view := self.catalog.view(name):
+            # Its own Frame ends the search for df["x"], so a view never shows what it was made from.
+            return Frame(view.plan, view.columns).with_fresh_columns().qualified(name)
+        if table := self.catalog.saved_table(name):
+            return self._scan_table(table).qualified((CATALOG, DATABASE, name[-1]))
+        raise not_found(name)
+
+    def read(self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str]) -> Frame:
+        return sources.scan(format, self._open(format, paths, schema, options))
+
+    def _open(self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str]) -> Source:
+        arrow = None if schema is None else pa.schema(to_arrow(schema))
+        return open_source(format, paths, arrow, options, self.file_settings)
+
+    def _scan_table(self, table: SavedTable) -> Frame:
+        """A view of a table sees what is written to the table later, so its files are listed for each query."""
+
+        def reopen() -> Source:
+            return self._open(table.format, [str(table.folder)], table.schema, table.options)
+
+        frame = sources.scan(table.format, reopen())
+        assert isinstance(frame.plan, sources.Scan)
+        return dataclasses.replace(frame, plan=dataclasses.replace(frame.plan, reopen=reopen))
+
+    def collect(self, frame: Frame) -> list[tuple[Any, ...]]:
+        rows: list[tuple[Any, ...]] = []
+        for batch in self.run(frame):
+            rows += zip(*(_as_literals(column).to_pylist() for column in batch.columns), strict=True)
+        return rows
+
+    def constant(self, expr: Expr) -> Any:
+        if isinstance(expr, Literal):
+            return expr.value
+        return self.collect(select_items(sources.one_row(), [Item(expr)]))[0][0]
+
+    def steps(self, frame: Frame) -> Step:
+        with deep_recursion():
+            return lower(frame.plan, frame.columns)
+
+    def run(self, frame: Frame) -> Generator[pa.RecordBatch]:
+        """The rows of `frame`, lazily. Closing the generator ends the query."""
+        execution = Execution(self.state.resources, self.conf, self.steps(frame))
+        self.executions.append(execution)
+        started, rows = time.perf_counter(), 0
+        try:
+            if self._cancelled:
+                execution.cancel()
+            with (
+                progress_bar(execution, enabled=self.conf[PROGRESS].lower() == "true") as tick,
+                closing(execution.batches(tick)) as batches,
+            ):
+                for batch in batches:
+                    rows += batch.num_rows
+                    yield batch
+            if self._cancelled:
+                raise CancelledError
+        finally:
+            self.executions.remove(execution)
+            self.state.last_profile = profile_of(execution, time.perf_counter() - started, rows)
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        for execution in list(self.executions):
+            execution.cancel()
+
+
+def _as_literals(column: pa.Array) -> pa.Array:
+    if pa.types.is_temporal(column.type):
+        return column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())
+    return column

@@ -1,0 +1,35 @@
+"""volley.session()."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from volley.engine.embedded import EmbeddedSession
+
+
+def session(conf: Mapping[str, object] | None = None) -> EmbeddedSession:
+    """A new pyspark SparkSession, served in this process with no JVM. `conf` sets its configuration."""
+    from volley.engine.conf import Conf
+    from volley.engine.resources import Resources
+    from volley.runtime import usable_cores, usable_memory
+
+    settings = Conf(usable_cores(), usable_memory())
+    for key, value in (conf or {}).items():
+        settings.set(key, value)
+    # First, so that the workers start while pyspark is imported.
+    resources = Resources(settings)
+    try:
+        from volley.engine.embedded import EmbeddedSession
+        from volley.engine.state import State
+    except ImportError as error:
+        resources.close()
+        raise ImportError(
+            f"volley.session() needs pyspark 4.1 or newer and DuckDB: pip install 'volley-udf[embedded]' ({error})"
+        ) from error
+    return EmbeddedSession(State(settings, resources))
+
+
+def is_embedded(spark: object) -> bool:
+    return hasattr(type(spark), "volley_state")

@@ -1,0 +1,51 @@
+"""A table that saveAsTable wrote: a folder of the warehouse, and beside it a note of how to read it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyspark.sql.types import StructType
+
+from volley.plan.errors import refused
+
+_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class SavedTable:
+    folder: Path
+    format: str
+    schema: StructType  # with the partition columns last
+    partition_by: list[str]
+    options: dict[str, str]
+
+    @staticmethod
+    def at(folder: Path) -> SavedTable | None:
+        if not _note_of(folder).exists() or not folder.exists():
+            return None
+        note = json.loads(_note_of(folder).read_text())
+        if note["version"] != _FORMAT_VERSION:
+            raise refused(f"the table at {folder}, which a later version wrote")
+        schema = StructType.fromJson(note["schema"])
+        return SavedTable(folder, note["format"], schema, note["partition_by"], note["options"])
+
+    def record(self) -> None:
+        note = {
+            "version": _FORMAT_VERSION,
+            "format": self.format,
+            "schema": self.schema.jsonValue(),
+            "partition_by": self.partition_by,
+            "options": self.options,
+        }
+        unfinished = _note_of(self.folder).with_suffix(".new")
+        unfinished.write_text(json.dumps(note))
+        unfinished.replace(_note_of(self.folder))
+
+    def forget(self) -> None:
+        _note_of(self.folder).unlink()
+
+
+def _note_of(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.table.json")
