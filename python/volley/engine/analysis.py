@@ -1,8 +1,6 @@
 """The questions that the client asks about a plan without running it."""
 
-import dataclasses
 import json
-import zlib
 from typing import Any
 
 import pyspark
@@ -14,9 +12,9 @@ from volley.engine.request import Request
 from volley.plan.connect.reader import Reader
 from volley.plan.errors import refused
 from volley.plan.frame import spelled
-from volley.plan.resolve import Scope
 from volley.plan.relations.cache import Cached, cached
 from volley.plan.relations.sources import Local, Scan
+from volley.plan.resolve import Scope
 from volley.plan.sql.types import parse_type
 
 
@@ -49,7 +47,9 @@ def analyze(request: Request, reader: Reader, call: Any) -> dict[str, Any]:
         case "is_streaming":
             return {kind: {"is_streaming": False}}
         case "input_files":
-            files = (file for plan in frame.plan.walk() if isinstance(plan, Scan) for file in plan.source.files)
+            files = (
+                file for plan in frame.plan.walk() if isinstance(plan, Scan) for file in plan.source.files
+            )
             return {kind: {"files": list(dict.fromkeys(files))}}
     raise refused(f"the analysis {kind}")
 

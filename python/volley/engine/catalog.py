@@ -52,7 +52,9 @@ class Catalog:
         if namespace not in ([], [DATABASE], [CATALOG, DATABASE]):
             raise refused(f"the database {spelled(name[:-1])}; tables are in `{DATABASE}`")
         if not re.fullmatch(r"\w+", table, re.ASCII):
-            raise invalid("INVALID_SCHEMA_OR_RELATION_NAME", f"{spelled(name)} may hold only letters, digits and _.")
+            raise invalid(
+                "INVALID_SCHEMA_OR_RELATION_NAME", f"{spelled(name)} may hold only letters, digits and _."
+            )
         return self._warehouse / table
 
     def saved_table(self, name: Sequence[str]) -> SavedTable | None:

@@ -16,7 +16,9 @@ from volley.plan.relations.sources import local
 from volley.plan.sql.types import parse_schema
 from volley.plan.types import to_arrow
 
-_TABLE = "name string, catalog string, namespace array<string>, description string, type string, temporary boolean"
+_TABLE = (
+    "name string, catalog string, namespace array<string>, description string, type string, temporary boolean"
+)
 _COLUMN = "name string, description string, type string, nullable boolean, p boolean, b boolean, c boolean"
 _DATABASE = "name string, catalog string, description string, location string"
 
@@ -52,7 +54,9 @@ def uncache_table(request: Request, name: Sequence[str]) -> None:
 def _table_row(request: Request, name: Sequence[str]) -> tuple[Any, ...] | None:
     if request.catalog.view(name):
         return name[-1], None, list(name[:-1]), None, "TEMPORARY", True
-    return (name[-1], CATALOG, [DATABASE], None, "MANAGED", False) if request.catalog.saved_table(name) else None
+    return (
+        (name[-1], CATALOG, [DATABASE], None, "MANAGED", False) if request.catalog.saved_table(name) else None
+    )
 
 
 def _function_row(request: Request, name: str) -> tuple[Any, ...] | None:
@@ -97,7 +101,11 @@ def answer(request: Request, message: Any) -> Frame:
             keys = saved_table.partition_by if saved_table else []
             columns = request.table(name).columns
             return rows_of(
-                _COLUMN, ([c.name, None, c.type.simpleString(), c.nullable, c.name in keys, False, False] for c in columns)
+                _COLUMN,
+                (
+                    [c.name, None, c.type.simpleString(), c.nullable, c.name in keys, False, False]
+                    for c in columns
+                ),
             )
         case "list_functions":
             lookup("")

@@ -5,9 +5,9 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from volley.errors import UnsupportedError
+from volley.zones import zone_named
 
 _SQL = "spark.sql."
 
@@ -136,8 +136,10 @@ class Conf(Mapping[str, str]):
             raise ValueError(f"{key} must be at least 64m, not {value}")
         if key == TEMP_DIR and not Path(value).is_dir():
             raise ValueError(f"{key} must be a folder that exists, not {value!r}")
-        if key == TIME_ZONE and not re.fullmatch(r"Z|(UTC|GMT)?[+-](0?\d|1[0-8])(:[0-5]\d)?", value):
+        if key == TIME_ZONE:
             try:
-                ZoneInfo(value)
+                zone_named(value)
             except (KeyError, ValueError, OSError):
-                raise ValueError(f"{key} must be a region such as Europe/Paris or an offset, not {value!r}") from None
+                raise ValueError(
+                    f"{key} must be a region such as Europe/Paris or an offset, not {value!r}"
+                ) from None

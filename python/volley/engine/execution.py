@@ -34,7 +34,9 @@ class Execution:
         self._batch_rows = int(conf[BATCH_ROWS]) if int(conf[BATCH_ROWS]) > 0 else 2**31 - 1
         self._cursors: list[DuckDBPyConnection] = []
         self._cancelled = False
-        self.query = resources.runtime.query(batch_rows=self._batch_rows, time_zone=conf[TIME_ZONE], conf=conf)
+        self.query = resources.runtime.query(
+            batch_rows=self._batch_rows, time_zone=conf[TIME_ZONE], conf=conf
+        )
 
     def sql(self, text: str, tables: Mapping[str, Stream], schema: pa.Schema) -> Stream:
         import duckdb
@@ -66,7 +68,9 @@ class Execution:
 
     def _rows_per_batch(self, schema: pa.Schema) -> int:
         """A whole number of a UDF's batches, so that none is cut short."""
-        width = sum(t.bit_width / 8 if pa.types.is_primitive(t) else _ASSUMED_VALUE_BYTES for t in schema.types)
+        width = sum(
+            t.bit_width / 8 if pa.types.is_primitive(t) else _ASSUMED_VALUE_BYTES for t in schema.types
+        )
         rows = int(min(_DUCKDB_BATCH_BYTES / max(width, 32), 2**17))
         return max(rows - rows % self._batch_rows, min(self._batch_rows, 10_000))
 

@@ -16,7 +16,11 @@ def display(value: Any, *more: Any, **options: Any) -> None:
     if in_notebook():
         from IPython.display import display as show
 
-        show(value.limit(_DISPLAYED_ROWS).toPandas() if isinstance(value, DataFrame) else value, *more, **options)
+        show(
+            value.limit(_DISPLAYED_ROWS).toPandas() if isinstance(value, DataFrame) else value,
+            *more,
+            **options,
+        )
     elif isinstance(value, DataFrame):
         value.show()
     else:

@@ -63,10 +63,14 @@ class Request:
             return self._scan_table(table).qualified((CATALOG, DATABASE, name[-1]))
         raise not_found(name)
 
-    def read(self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str]) -> Frame:
+    def read(
+        self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str]
+    ) -> Frame:
         return sources.scan(format, self._open(format, paths, schema, options))
 
-    def _open(self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str]) -> Source:
+    def _open(
+        self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str]
+    ) -> Source:
         arrow = None if schema is None else pa.schema(to_arrow(schema))
         return open_source(format, paths, arrow, options, self.file_settings)
 

@@ -28,7 +28,9 @@ class Resources:
         self._memory_limit = size_in_bytes(conf[keys.MEMORY_LIMIT])
         self._folder = tempfile.TemporaryDirectory(prefix="volley-", dir=conf[keys.TEMP_DIR])
         self.folder = Path(self._folder.name)
-        self.runtime = Runtime(self.workers, self.threads, int(self._memory_limit * _SPOOL_SHARE), self.folder)
+        self.runtime = Runtime(
+            self.workers, self.threads, int(self._memory_limit * _SPOOL_SHARE), self.folder
+        )
         self._database: Database | None = None
         self._lock = threading.Lock()
 

@@ -9,7 +9,6 @@ from contextlib import closing
 from typing import Any
 
 import pyarrow as pa
-import pyspark
 from pyspark.errors.exceptions import connect as spark
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.types import pyspark_types_to_proto_types
@@ -22,7 +21,6 @@ from volley.engine.errors import as_spark_errors
 from volley.engine.request import Request
 from volley.engine.state import State
 from volley.plan.connect.reader import Reader
-from volley.plan.errors import refused
 from volley.plan.frame import Frame
 from volley.plan.resolve import Scope
 from volley.plan.steps import arrow_schema
@@ -48,7 +46,9 @@ class Service:
                 else:
                     root = call.plan.root
                     is_catalog = root.HasField("catalog")
-                    frame = catalog_calls.answer(request, root.catalog) if is_catalog else resolve(request, root)
+                    frame = (
+                        catalog_calls.answer(request, root.catalog) if is_catalog else resolve(request, root)
+                    )
                     yield response(schema=pyspark_types_to_proto_types(frame.schema))
                     with closing(request.run(frame)) as batches:
                         for rows, data in _serialized(batches, arrow_schema(frame.columns)):
@@ -92,7 +92,9 @@ class Service:
                 pairs = [(key.removeprefix(prefix), conf[key]) for key in conf if key.startswith(prefix)]
             case "is_modifiable":
                 pairs = [(key, str(conf.is_modifiable(key)).lower()) for key in operation.keys]
-        return proto.ConfigResponse(**self._ids(call), pairs=[proto.KeyValue(key=k, value=v) for k, v in pairs])
+        return proto.ConfigResponse(
+            **self._ids(call), pairs=[proto.KeyValue(key=k, value=v) for k, v in pairs]
+        )
 
     def Interrupt(self, call: Any) -> Any:
         chosen = [
@@ -139,7 +141,11 @@ def _serialized(batches: Iterator[pa.RecordBatch], schema: pa.Schema) -> Iterato
 
 
 def _pieces(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
-    if batch.num_rows > 1 and batch.get_total_buffer_size() > _MESSAGE_BYTES and batch.nbytes > _MESSAGE_BYTES:
+    if (
+        batch.num_rows > 1
+        and batch.get_total_buffer_size() > _MESSAGE_BYTES
+        and batch.nbytes > _MESSAGE_BYTES
+    ):
         half = batch.num_rows // 2
         yield from _pieces(batch.slice(0, half))
         yield from _pieces(batch.slice(half))

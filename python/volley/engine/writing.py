@@ -28,10 +28,16 @@ _MODES: dict[int, SaveMode] = {0: "error", 1: "append", 2: "overwrite", 3: "erro
 def write(request: Request, frame: Frame, operation: Any) -> None:
     if operation.HasField("bucket_by") or operation.sort_column_names or operation.clustering_columns:
         raise refused("bucketBy, sortBy or clusterBy")
-    mode, options, partition_by = _MODES[operation.mode], dict(operation.options), operation.partitioning_columns
+    mode, options, partition_by = (
+        _MODES[operation.mode],
+        dict(operation.options),
+        operation.partitioning_columns,
+    )
     if not operation.HasField("table"):
         format = operation.source or request.conf["spark.sql.sources.default"]
-        write_path(request, frame, format, operation.path or options.pop("path", ""), mode, partition_by, options)
+        write_path(
+            request, frame, format, operation.path or options.pop("path", ""), mode, partition_by, options
+        )
     elif operation.table.save_method == operation.table.TABLE_SAVE_METHOD_INSERT_INTO:
         insert(request, frame, split_name(operation.table.table_name), overwrite=mode == "overwrite")
     else:
@@ -89,14 +95,18 @@ def save_table(
     if existing and mode == "error":
         raise invalid("TABLE_OR_VIEW_ALREADY_EXISTS", f"The table {spelled(name)} already exists.")
     if existing and mode == "append":
-        if (format or existing.format) != existing.format or (partition_by and list(partition_by) != existing.partition_by):
+        if (format or existing.format) != existing.format or (
+            partition_by and list(partition_by) != existing.partition_by
+        ):
             raise invalid("TABLE_LAYOUT_MISMATCH", f"{spelled(name)} has another format or other partitions.")
         if len(frame.columns) == len(existing.schema):
             frame = frame.derive(frame.plan, [_column(frame, column) for column in existing.schema.names])
         insert(request, frame, name, overwrite=False)
         return
     keys = [_column(frame, key) for key in partition_by]
-    frame = frame.derive(frame.plan, [*(c for c in frame.columns if (c, c.name) not in [(k, k.name) for k in keys]), *keys])
+    frame = frame.derive(
+        frame.plan, [*(c for c in frame.columns if (c, c.name) not in [(k, k.name) for k in keys]), *keys]
+    )
     format = format or request.conf["spark.sql.sources.default"]
     # A folder that is no table is somebody else's, and is never replaced.
     whole = options if format == "delta" else options | {"partitionOverwriteMode": "static"}
@@ -105,7 +115,13 @@ def save_table(
     SavedTable(folder, format, frame.schema, [key.name for key in keys], readable).record()
 
 
-_ONLY_FOR_WRITING = ("compression", "maxrecordsperfile", "overwriteschema", "partitionoverwritemode", "quoteall")
+_ONLY_FOR_WRITING = (
+    "compression",
+    "maxrecordsperfile",
+    "overwriteschema",
+    "partitionoverwritemode",
+    "quoteall",
+)
 
 
 def insert(request: Request, frame: Frame, name: Sequence[str], *, overwrite: bool) -> None:
@@ -127,7 +143,15 @@ def insert(request: Request, frame: Frame, name: Sequence[str], *, overwrite: bo
             )
         items.append(Item(cast(request, column, field.dataType), (field.name,)))
     mode: SaveMode = "overwrite" if overwrite else "append"
-    write_path(request, select_items(frame, items), table.format, str(table.folder), mode, table.partition_by, table.options)
+    write_path(
+        request,
+        select_items(frame, items),
+        table.format,
+        str(table.folder),
+        mode,
+        table.partition_by,
+        table.options,
+    )
 
 
 def _column(frame: Frame, name: str) -> Any:

@@ -8,10 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
-from pyspark.sql.types import DataType, MapType
+from pyspark.sql.types import DataType
 
-from volley.plan.errors import invalid
-from volley.plan.types import contains
 from volley.runtime.functions import BoundFunction, PythonFunction
 
 if TYPE_CHECKING:
@@ -169,15 +167,6 @@ class SortKey(Expr):
 
     ascending: bool = True
     nulls_first: bool = True
-
-
-def sort_key(value: Expr, *, ascending: bool = True, nulls_first: bool = True) -> SortKey:
-    if contains(value.type, MapType):
-        raise invalid(
-            "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", f'"{value.name}" holds a map, which has no order.'
-        )
-    name = f"{value.name} {'ASC' if ascending else 'DESC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
-    return SortKey(type=value.type, args=(value,), name=name, ascending=ascending, nulls_first=nulls_first)
 
 
 @dataclass(frozen=True)

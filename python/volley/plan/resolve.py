@@ -20,6 +20,7 @@ from volley.plan.functions.structs import extract, update_field
 from volley.plan.functions.table import UnboundLambda, invoke, text
 from volley.plan.names import find_column, star_columns
 from volley.plan.over import over
+from volley.plan.sort_keys import sort_key
 from volley.plan.types import BOOLEAN, INT, quoted
 from volley.plan.udf_calls import call_udf
 
@@ -113,7 +114,7 @@ class Resolver:
 
     def sort_key(self, node: S.Syntax) -> E.SortKey:
         order = node if isinstance(node, S.Order) else S.Order(node)
-        return E.sort_key(self(order.value), ascending=order.ascending, nulls_first=order.nulls_first)
+        return sort_key(self(order.value), ascending=order.ascending, nulls_first=order.nulls_first)
 
     def find(self, name: S.Name) -> E.Expr | None:
         head, fields = name.parts[0].lower(), name.parts[1:]

@@ -20,7 +20,7 @@ class Broadcast:
         from pyspark import cloudpickle
 
         with tempfile.NamedTemporaryFile(prefix="broadcast-", dir=folder, delete=False) as file:
-            cloudpickle.dump(value, file)
+            cloudpickle.dump(value, file)  # type: ignore[no-untyped-call]
         broadcast = Broadcast(Path(file.name))
         broadcast.value = value
         return broadcast

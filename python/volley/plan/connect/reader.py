@@ -7,7 +7,7 @@ import importlib
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from volley.plan import connect
@@ -25,12 +25,17 @@ _EXPRESSIONS: dict[str, Callable[[Reader, Any], Syntax]] = {}
 
 def relation(kind: str) -> Callable[[_Function], _Function]:
     """Registers a function that takes the Reader and the message in the Relation's field `kind`."""
-    return lambda function: _RELATIONS.__setitem__(kind, function) or function
+    return partial(_register, _RELATIONS, kind)
 
 
 def expression(kind: str) -> Callable[[_Function], _Function]:
     """The same for an Expression that needs SQL text or other relations."""
-    return lambda function: _EXPRESSIONS.__setitem__(kind, function) or function
+    return partial(_register, _EXPRESSIONS, kind)
+
+
+def _register(table: dict[str, Any], kind: str, function: _Function) -> _Function:
+    table[kind] = function
+    return function
 
 
 @cache

@@ -98,4 +98,6 @@ def _html_string(reader: Reader, node: Any) -> Frame:
         f"<tr>{''.join(f'<{tag}>{html.escape(text)}</{tag}>' for text in row)}</tr>\n"
         for tag, row in zip(["th"] + ["td"] * (len(rows) - 1), rows, strict=True)
     ]
-    return _one_text("html_string", f"<table border='1'>\n{''.join(lines)}</table>\n" + (footer and footer + "\n"))
+    return _one_text(
+        "html_string", f"<table border='1'>\n{''.join(lines)}</table>\n" + (footer and footer + "\n")
+    )

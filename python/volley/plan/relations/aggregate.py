@@ -20,6 +20,7 @@ from volley.plan.relations.project import project
 from volley.plan.relations.scalar_udfs import Inputs, as_arguments, described
 from volley.plan.render import misplaced
 from volley.plan.resolve import Item
+from volley.plan.sort_keys import sort_key
 from volley.plan.steps import Execution, Step, Stream, arrow_schema
 from volley.plan.types import contains
 
@@ -87,7 +88,7 @@ class UdfAggregate(Grouped, StepPlan):
 
 
 def sorted_by(plan: Plan, keys: Iterable[Column]) -> Plan:
-    return stable_sort(plan, [E.sort_key(key) for key in keys])
+    return stable_sort(plan, [sort_key(key) for key in keys])
 
 
 def rollup_sets(n_keys: int) -> list[list[int]]:

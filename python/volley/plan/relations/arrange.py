@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 from volley.plan import expressions as E
 from volley.plan import syntax as S
@@ -20,6 +21,7 @@ from volley.plan.relations.order import Repartition, Sort, explicit_partition, o
 from volley.plan.relations.scalar_udfs import ScalarUdfs
 from volley.plan.relations.windows import WHOLE_PARTITION
 from volley.plan.resolve import Resolver, Scope
+from volley.plan.sort_keys import sort_key
 from volley.plan.types import DOUBLE, INT, LONG
 
 
@@ -61,7 +63,7 @@ def _limited(plan: Plan, count: int | None, offset: int) -> Plan:
 
 def tail(frame: Frame, count: int) -> Frame:
     plan, ordinal = numbered(frame.plan)
-    last = limit(frame.derive(Sort(plan, (E.sort_key(ordinal, ascending=False),))), count)
+    last = limit(frame.derive(Sort(plan, (sort_key(ordinal, ascending=False),))), count)
     return frame.derive(Sort(last.plan, (ordinal,)))
 
 
@@ -90,7 +92,7 @@ def repartition(
     elif before := explicit_partition(plan):
         plan, number = before[0], sql("{0} % {1}", INT, before[1], total)
     else:
-        number = _evenly([E.sort_key(E.RowContext(type=LONG, kind="ordinal"))], total)
+        number = _evenly([sort_key(E.RowContext(type=LONG, kind="ordinal"))], total)
     numbered_plan, ordinal = numbered(plan)
     arranged, (column,) = compute(numbered_plan, [number])
     return frame.derive(Repartition(plan, Sort(arranged, (column, ordinal)), column, count))
@@ -108,7 +110,7 @@ def hinted(scope: Scope, frame: Frame, name: str, parameters: Sequence[S.Syntax]
     name = name.lower()
     if name not in ("coalesce", "repartition", "repartition_by_range"):
         return frame.derive(frame.plan)
-    values = [p.value if isinstance(p, E.Literal) else p for p in parameters]
+    values: list[Any] = [p.value if isinstance(p, E.Literal) else p for p in parameters]
     count = values.pop(0) if values and isinstance(values[0], int) else None
     keys: list[S.Syntax] = [S.Name((key,)) if isinstance(key, str) else key for key in values]
     if name == "repartition_by_range":

@@ -1,6 +1,6 @@
 """Takes out of expressions whatever needs a relation of its own: UDFs, windows, generators, row numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from volley.plan import expressions as E
 from volley.plan.errors import invalid, refused
@@ -25,6 +25,9 @@ def needs_lifting(expr: Expr) -> bool:
 def lift(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
     """The plan that computes those parts, and the expressions with columns in their place."""
     lifter = _Lifter(plan)
+    # A call that some expression makes on every row is then there for those that guard it.
+    for call in _unguarded_calls(exprs):
+        lifter.lift(call, None)
     lifted = [lifter.lift(expr, None).named(expr.name) if needs_lifting(expr) else expr for expr in exprs]
     return lifter.plan, lifted
 
@@ -32,6 +35,14 @@ def lift(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
 def compute(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, list[Column]]:
     """A column for each of any expressions."""
     return extend(*lift(plan, exprs))
+
+
+def _unguarded_calls(exprs: Sequence[Expr]) -> Iterator[Expr]:
+    for expr in exprs:
+        if isinstance(expr, E.UdfCall):
+            yield expr
+        elif not isinstance(expr, E.Lambda):
+            yield from _unguarded_calls(expr.args[:1] if isinstance(expr, E.Case | E.Coalesce) else expr.args)
 
 
 class _Lifter:

@@ -14,6 +14,7 @@ from volley.plan.nodes import Plan, SqlPlan, StepPlan, Unary, in_order, select_l
 from volley.plan.relations.computed import check_plain, extend, numbered
 from volley.plan.relations.order import Sort, stable_sort
 from volley.plan.relations.scalar_udfs import Inputs, as_arguments, described
+from volley.plan.sort_keys import sort_key
 from volley.plan.steps import Execution, Step, Stream, arrow_schema
 from volley.plan.types import LONG
 
@@ -137,7 +138,7 @@ def _udf_window(
     """DuckDB sorts the rows and finds each frame, as row numbers within the partition."""
     arranged, keys = extend(plan, partition)
     arranged, arguments = as_arguments(arranged, call.args)
-    sort_keys = [E.sort_key(key) for key in keys]
+    sort_keys = [sort_key(key) for key in keys]
     bounds: list[Column] = []
     if frame == WHOLE_PARTITION:
         arranged = stable_sort(arranged, [*sort_keys, *order])
