@@ -41,6 +41,11 @@ def _spark_layout(kind: pa.DataType, zone: str, large_strings: bool) -> pa.DataT
     return kind
 
 
+def _has_void_field(kind: pa.DataType) -> bool:
+    fields = (kind.field(position).type for position in range(kind.num_fields))
+    return any(types.is_null(field) or _has_void_field(field) for field in fields)
+
+
 def _arrow_zone(name: str) -> str:
     zone = zone_named(name)
     if isinstance(zone, timezone) and zone is not UTC:
@@ -58,6 +63,8 @@ class ArrowLibrary(Library):
         layout = _spark_layout(array.type, self._zone, self._large_strings)
         if layout == array.type:
             return array
+        if _has_void_field(layout):  # pyarrow's cast gives such a field the wrong length
+            return pa.array(array.to_pylist(), layout)
         if array.get_total_buffer_size() <= _MOST_BYTES:
             return array.cast(layout)
         if array.nbytes <= _MOST_BYTES:

@@ -27,6 +27,8 @@ def _is_number(kind: pa.DataType) -> bool:
 
 
 def _field_casts(source: pa.Field, target: pa.Field) -> bool:
+    if types.is_null(source.type):  # pyarrow's cast gives such a field the wrong length
+        return False
     return _casts(source.type, target.type) and (target.nullable or not source.nullable)
 
 

@@ -118,24 +118,31 @@ static int write_word(volley_builder *out, PyObject *value)
     return yes || no ? append_flag(out, yes) : volley_misfit(value);
 }
 
-/* A numeral, a Decimal or an integer past 64 bits, as the float or int that the field wants. */
-static int write_converted(const volley_field *field, volley_builder *out, PyObject *value)
+static bool equals(PyObject *a, PyObject *b)
 {
-    bool real = field->type.kind == VOLLEY_TYPE_FLOAT;
-    PyObject *number = real ? PyNumber_Float(value) : PyNumber_Long(value);
-    if (!number) return volley_misfit(value);
-    bool may_round = PyUnicode_Check(value) || (real && !PyLong_Check(value));
-    int overflow = 0, result = -1;
-    if (may_round || PyObject_RichCompareBool(number, value, Py_EQ) > 0) {
-        if (real) {
-            result = volley_write_real(field, out, PyFloat_AS_DOUBLE(number));
-        } else {
-            long long whole = PyLong_AsLongLongAndOverflow(number, &overflow);
-            if (!overflow) result = volley_write_integer(field, out, whole);
+    return a && PyObject_RichCompareBool(a, b, Py_EQ) > 0;
+}
+
+/* A Decimal, or an integer past 64 bits. Only a Decimal may round, and only to a finite float. */
+static int write_wide_number(const volley_field *field, volley_builder *out, PyObject *value)
+{
+    PyObject *nearest = PyNumber_Float(value), *whole = NULL;
+    if (!nearest) return -1;
+    double real = PyFloat_AS_DOUBLE(nearest);
+    int result = -1;
+    if (field->type.kind == VOLLEY_TYPE_FLOAT || isnan(real)) {
+        if ((!PyLong_Check(value) && !isinf(real)) || equals(nearest, value))
+            result = volley_write_real(field, out, real);
+    } else if (fabs(real) <= 0x1p63) {
+        whole = PyNumber_Long(value);
+        if (equals(whole, value)) {
+            long long integer = PyLong_AsLongLong(whole);
+            if (!PyErr_Occurred()) result = volley_write_integer(field, out, integer);
         }
     }
-    Py_DECREF(number);
-    return result < 0 ? volley_misfit(value) : 0;
+    Py_XDECREF(whole);
+    Py_DECREF(nearest);
+    return result;
 }
 
 int volley_write_number(const volley_field *field, volley_builder *out, PyObject *value)
@@ -144,9 +151,13 @@ int volley_write_number(const volley_field *field, volley_builder *out, PyObject
     if (PyLong_Check(value)) {
         int overflow;
         long long whole = PyLong_AsLongLongAndOverflow(value, &overflow);
-        return overflow ? write_converted(field, out, value) : volley_write_integer(field, out, whole);
+        if (!overflow) return volley_write_integer(field, out, whole);
     }
     if (PyUnicode_Check(value) && field->type.kind == VOLLEY_TYPE_BOOL) return write_word(out, value);
-    if (PyUnicode_Check(value) || is_decimal(field, value)) return write_converted(field, out, value);
-    return volley_misfit(value);
+    PyObject *number =
+        PyUnicode_Check(value) ? PyObject_CallOneArg(field->dialect->decimal, value) : Py_NewRef(value);
+    bool wide = number && (PyLong_Check(number) || is_decimal(field, number));
+    int result = wide ? write_wide_number(field, out, number) : -1;
+    Py_XDECREF(number);
+    return result < 0 ? volley_misfit(value) : 0;
 }
