@@ -27,7 +27,7 @@ class Database:
         self._root.execute("SET GLOBAL TimeZone = 'UTC'")
 
     def cursor(self, sql: str = "") -> duckdb.DuckDBPyConnection:
-        """One that can run `sql`. Use it once: any further call on it ends its stream early, with no error."""
+        """One that can run `sql`. Use it once: a further call ends its stream early, with no error."""
         with self._lock:
             kernels.register(self._root, sql)
             cursor = self._root.cursor()

@@ -14,6 +14,7 @@ from pyspark.sql.types import StructType
 from volley.engine.catalog import CATALOG, DATABASE, not_found
 from volley.engine.conf import PROGRESS, TIME_ZONE
 from volley.engine.depth import deep_recursion
+from volley.engine.errors import as_spark_errors
 from volley.engine.execution import Execution
 from volley.engine.profile import profile_of
 from volley.engine.progress import progress_bar
@@ -75,7 +76,7 @@ class Request:
         return open_source(format, paths, arrow, options, self.file_settings)
 
     def _scan_table(self, table: SavedTable) -> Frame:
-        """A view of a table sees what is written to the table later, so its files are listed for each query."""
+        """A view of a table sees what is written to it later, so its files are listed for each query."""
 
         def reopen() -> Source:
             return self._open(table.format, [str(table.folder)], table.schema, table.options)
@@ -86,8 +87,9 @@ class Request:
 
     def collect(self, frame: Frame) -> list[tuple[Any, ...]]:
         rows: list[tuple[Any, ...]] = []
-        for batch in self.run(frame):
-            rows += zip(*(_as_literals(column).to_pylist() for column in batch.columns), strict=True)
+        with as_spark_errors():
+            for batch in self.run(frame):
+                rows += zip(*(_as_literals(column).to_pylist() for column in batch.columns), strict=True)
         return rows
 
     def constant(self, expr: Expr) -> Any:

@@ -25,9 +25,8 @@ def session(conf: Mapping[str, object] | None = None) -> EmbeddedSession:
         from volley.engine.state import State
     except ImportError as error:
         resources.close()
-        raise ImportError(
-            f"volley.session() needs pyspark 4.1 or newer and DuckDB: pip install 'volley-udf[embedded]' ({error})"
-        ) from error
+        message = f"volley.session() needs pyspark 4.1 or newer: pip install 'volley-udf[embedded]' ({error})"
+        raise ImportError(message) from error
     return EmbeddedSession(State(settings, resources))
 
 

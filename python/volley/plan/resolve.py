@@ -145,7 +145,7 @@ class Resolver:
         ):
             raise invalid(
                 "CANNOT_RESOLVE_DATAFRAME_COLUMN",
-                f"Column {spelled(name.parts)} is of another DataFrame, or has since been dropped or replaced.",
+                f"Column {spelled(name.parts)} is of another DataFrame, or was dropped or replaced.",
             )
         raise self.frame.unresolved(name.parts)
 

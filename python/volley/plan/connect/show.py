@@ -57,10 +57,12 @@ def _padded(text: str, width: int, *, left: bool = False) -> str:
 def _horizontal(rows: Rows, *, align_right: bool) -> str:
     widths = [max(3, *map(_width, column)) for column in zip(*rows, strict=True)]
     rule = f"+{'+'.join('-' * width for width in widths)}+"
-    header, *body = (
-        f"|{'|'.join(_padded(text, width, left=align_right) for text, width in zip(row, widths, strict=True))}|"
-        for row in rows
-    )
+
+    def line(row: list[str]) -> str:
+        cells = (_padded(text, width, left=align_right) for text, width in zip(row, widths, strict=True))
+        return f"|{'|'.join(cells)}|"
+
+    header, *body = map(line, rows)
     return "\n".join([rule, header, rule, *body, rule, ""])
 
 

@@ -125,7 +125,7 @@ def aggregate(
     )
     plan, exprs = over_groups(grouped, [item.expr for item in items])
     plan, columns = project(plan, [item._replace(expr=expr) for item, expr in zip(items, exprs, strict=True)])
-    renamed = {source: output for source, output in zip(sources, outputs, strict=True)}
+    renamed = dict(zip(sources, outputs, strict=True))
     return dataclasses.replace(grouped, plan=plan, columns=tuple(columns), renamed=renamed)
 
 
