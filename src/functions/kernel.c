@@ -15,8 +15,11 @@ static volley_status compare(volley_call *call)
 
 static const volley_kernel order_kernels[] = {{"compare", compare, false}, {0}};
 
+extern const volley_kernel volley_time_kernels[];
+
 static const volley_kernel *const families[] = {
     order_kernels,
+    volley_time_kernels,
 };
 
 static const volley_kernel *find_kernel(const char *name)

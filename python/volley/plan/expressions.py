@@ -135,7 +135,7 @@ class AggregateCall(Expr):
     distinct: bool = False
     filtered: bool = False
     ordered: bool = False  # the result depends on the order of the rows
-    ignore_nulls: bool = False  # DuckDB's IGNORE NULLS, for functions that need a window
+    ignore_nulls: bool = False  # passes over rows whose first argument is null
     needs_window: bool = False
     framed: bool = True  # False for those that take no frame, such as rank and lag
 

@@ -84,10 +84,12 @@ class Renderer:
 
     def aggregate(self, call: E.AggregateCall, *, order: str = "", over: str = "") -> str:
         args = [self(arg) for arg in call.args]
-        condition = f" FILTER (WHERE {args.pop()})" if call.filtered else ""
+        tests = [args.pop()] if call.filtered else []
+        tests += [f"{args[0]} IS NOT NULL"] if call.ignore_nulls and not over else []
+        condition = f" FILTER (WHERE {' AND '.join(tests)})" if tests else ""
         inside = ("DISTINCT " if call.distinct else "") + ", ".join(args)
         inside += f" ORDER BY {order}" if order and call.ordered and not call.distinct else ""
-        inside += " IGNORE NULLS" if call.ignore_nulls else ""
+        inside += " IGNORE NULLS" if call.ignore_nulls and over else ""
         return f"CAST({call.function}({inside}){condition}{over} AS {to_duckdb(call.type)})"
 
     def _apply(self, expr: E.Apply) -> str:
