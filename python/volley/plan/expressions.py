@@ -202,11 +202,12 @@ class Generator(Expr):
 
 @dataclass(frozen=True, kw_only=True)
 class Subquery(Expr):
-    """Like Apply, with {query} for the subquery. The arguments include the outer columns that it reads."""
+    """Like Apply, with {query} for the subquery. The last arguments are the values of `outer`."""
 
     template: str
     plan: Plan
     outputs: tuple[Column, ...]
+    outer: tuple[Column, ...]  # the columns of enclosing queries that `plan` reads
 
 
 def walk(exprs: Iterable[Expr]) -> Iterator[Expr]:

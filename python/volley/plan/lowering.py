@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 import pyarrow as pa
 from pyspark.sql.types import NullType
 
+from volley.plan.errors import refused
 from volley.plan.expressions import Column, Expr, MakeStruct, Subquery, column_for, columns_in
 from volley.plan.nodes import Plan, Rename, SqlPlan, StepPlan, in_order, select_list
 from volley.plan.render import Renderer
@@ -33,10 +34,12 @@ class Lowering:
         self._names = (f"t{number}" for number in itertools.count())
         self._tables: dict[str, Step] = {}  # those of the DuckDB query that is being written
         self._outer: Set[Column] = frozenset()  # what enclosing queries offer to a subquery
+        self._out_of_reach: Set[Column] = frozenset()  # the same, from the far side of a step
 
     def table(self, plan: Plan, needed: Iterable[Column]) -> str:
         """An item for a FROM clause, with at least the needed columns."""
         needed = set(needed) - self._outer
+        self._check_reach(needed)
         plan = _reduced(plan, needed)
         if isinstance(plan, Rename):
             sources = {column: plan.sources[column] for column in needed}
@@ -56,9 +59,10 @@ class Lowering:
             columns = tuple(in_order(needed or list(plan.sources)[:1]))
             step = self.step(plan.input, [plan.sources[column] for column in columns])
             return dataclasses.replace(step, columns=columns)
-        enclosing = self._tables, self._outer
-        self._tables, self._outer = {}, frozenset()
+        enclosing = self._tables, self._outer, self._out_of_reach
+        self._tables, self._outer, self._out_of_reach = {}, frozenset(), self._out_of_reach | self._outer
         try:
+            self._check_reach(needed)
             if not isinstance(plan, StepPlan):
                 return self._sql_step(plan, in_order(needed))
             if plan.costly:
@@ -69,7 +73,11 @@ class Lowering:
                 self._shared_steps[plan] = plan.step(self._shared[plan], self)
             return self._shared_steps[plan]
         finally:
-            self._tables, self._outer = enclosing
+            self._tables, self._outer, self._out_of_reach = enclosing
+
+    def _check_reach(self, needed: Set[Column]) -> None:
+        if not needed.isdisjoint(self._out_of_reach):
+            raise refused("a UDF in a subquery, over rows or values that depend on the outer query")
 
     def _sql_step(self, plan: Plan, columns: list[Column]) -> Step:
         # The casts cost nothing where the types agree, and keep DuckDB's own choice of type from leaking.
@@ -93,12 +101,16 @@ class Lowering:
 
     def _subquery(self, subquery: Subquery) -> str:
         enclosing = self._outer
-        self._outer = {*enclosing, *columns_in(subquery.args)} - subquery.plan.provides()
+        self._outer = {*enclosing, *subquery.outer}
         try:
-            outputs = ", ".join(column.sql for column in subquery.outputs) or "true"
-            return f"SELECT {outputs} FROM {self.table(subquery.plan, subquery.outputs)}"
+            table = self.table(subquery.plan, subquery.outputs)
         finally:
             self._outer = enclosing
+        # Above a grouping, a key has another id than the one that the subquery knows it by.
+        values = zip(reversed(subquery.outer), reversed(subquery.args), strict=False)
+        if moved := {column: self.render(value) for column, value in values if value != column}:
+            table = f"(SELECT {select_list(moved, moved)}), LATERAL (FROM {table})"
+        return f"SELECT {', '.join(column.sql for column in subquery.outputs) or 'true'} FROM {table}"
 
 
 def _reduced(plan: Plan, needed: Set[Column]) -> Plan:

@@ -3,12 +3,14 @@
 from typing import Any
 
 from volley.plan.connect.expressions import read_udf
+from volley.plan.connect.literals import read_literal
 from volley.plan.connect.reader import Reader, relation
 from volley.plan.errors import refused
 from volley.plan.frame import Frame
 from volley.plan.relations.aggregate import aggregate, cube_sets, rollup_sets
 from volley.plan.relations.frame_udfs import map_frames, map_groups
-from volley.plan.resolve import Resolver
+from volley.plan.relations.reshape import pivot
+from volley.plan.resolve import Item, Resolver
 
 
 @relation("aggregate")
@@ -18,8 +20,12 @@ def _aggregate(reader: Reader, node: Any) -> Frame:
     key_items = resolver.items(reader.expressions(node.grouping_expressions))
     keys = [item.expr for item in key_items]
     sets: list[list[int]] | None = None
+    measures = resolver.items(reader.expressions(node.aggregate_expressions))
     if node.group_type == node.GROUP_TYPE_PIVOT:
-        raise refused("pivot")
+        values = [Item(read_literal(reader.context, value)) for value in node.pivot.values]
+        return pivot(
+            reader.scope, frame, key_items, resolver(reader.expression(node.pivot.col)), values, measures
+        )
     if node.group_type == node.GROUP_TYPE_ROLLUP:
         sets = rollup_sets(len(keys))
     elif node.group_type == node.GROUP_TYPE_CUBE:
@@ -28,8 +34,7 @@ def _aggregate(reader: Reader, node: Any) -> Frame:
         members = [resolver.arguments(reader.expressions(set_.grouping_set)) for set_ in node.grouping_sets]
         keys += [key for set_ in members for key in set_ if key not in keys]
         sets = [[keys.index(key) for key in set_] for set_ in members]
-    items = [*key_items, *resolver.items(reader.expressions(node.aggregate_expressions))]
-    return aggregate(frame, keys, items, sets)
+    return aggregate(frame, keys, [*key_items, *measures], sets)
 
 
 @relation("map_partitions")

@@ -35,7 +35,14 @@ class Filter(RowWise, SqlPlan):
 def where(scope: Scope, frame: Frame, condition: S.Syntax) -> Frame:
     """After a grouping this is HAVING."""
     plan, (expr,) = over_groups(frame, [Resolver(scope, frame, sees_dropped=True).condition(condition)])
-    return frame.derive(filtered(plan, expr))
+    # A step cannot read an outer query's columns, so those tests stay above any UDF.
+    correlated = [part for part in conjuncts(expr) if not scope.correlated.isdisjoint(E.columns_in([part]))]
+    if not correlated:
+        return frame.derive(filtered(plan, expr))
+    local = E.And(type=expr.type, args=tuple(part for part in conjuncts(expr) if part not in correlated))
+    plan, correlated = lift(filtered(plan, local), correlated)
+    check_plain(correlated)
+    return frame.derive(Filter(plan, tuple(correlated)))
 
 
 def filtered(plan: Plan, condition: Expr) -> Plan:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from volley.plan import syntax as S
 from volley.plan.errors import invalid
-from volley.plan.expressions import Column
+from volley.plan.expressions import Column, Expr, Generator, is_volatile
 from volley.plan.frame import Frame
 from volley.plan.relations.aggregate import aggregate, aggregates_in
 from volley.plan.relations.project import project
@@ -13,7 +13,23 @@ from volley.plan.resolve import Item, Resolver, Scope
 
 
 def select(scope: Scope, frame: Frame, entries: Sequence[S.Syntax]) -> Frame:
-    return select_items(frame, Resolver(scope, frame).items(entries))
+    return select_items(frame, select_list_items(scope, frame, entries))
+
+
+def select_list_items(scope: Scope, frame: Frame, entries: Sequence[S.Syntax]) -> list[Item]:
+    """An entry may use the alias of an earlier one, where no column has that name."""
+    aliases: dict[str, Expr] = {}
+    resolver = Resolver(scope, frame, last=aliases)
+    items: list[Item] = []
+    for entry in entries:
+        items += resolver.items([entry])
+        if (
+            isinstance(entry, S.Alias)
+            and not isinstance(value := items[-1].expr, Generator)
+            and not is_volatile(value)
+        ):
+            aliases[value.name.lower()] = value.named(f"lateralAliasReference({value.name})")
+    return items
 
 
 def select_items(frame: Frame, items: Sequence[Item]) -> Frame:

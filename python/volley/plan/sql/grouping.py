@@ -1,0 +1,79 @@
+"""GROUP BY: positions, aliases, ALL and grouping sets."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from volley.plan import expressions as E
+from volley.plan.errors import invalid, refused
+from volley.plan.expressions import Expr
+from volley.plan.relations.aggregate import aggregates_in, cube_sets, rollup_sets
+from volley.plan.resolve import Item, Resolver
+from volley.plan.sql.dialect import parts
+from volley.plan.sql.expressions import Bindings
+
+_SETS_OF = {exp.Rollup: rollup_sets, exp.Cube: cube_sets}
+_MOST_SETS = 4096
+
+
+def position(node: exp.Expr, count: int, condition: str) -> int | None:
+    """The index that a bare whole number stands for, in a select list of `count` entries."""
+    if not (isinstance(node, exp.Literal) and not node.is_string and node.name.isdigit()):
+        return None
+    if not 1 <= int(node.name) <= count:
+        raise invalid(
+            condition, f"The position {node.name} is not in the select list, which has {count} entries."
+        )
+    return int(node.name) - 1
+
+
+def grouping(
+    resolver: Resolver, bindings: Bindings, clause: exp.Group, items: Sequence[Item]
+) -> tuple[list[Expr], list[list[int]] | None]:
+    """The keys, and any grouping sets as indices into them."""
+    elements, everything, rollup, cube, listed = parts(clause, "expressions all rollup cube grouping_sets")
+    if everything and not elements:
+        plain = [item.expr for item in items if not aggregates_in([item.expr])]
+        return [expr for expr in plain if E.columns_in([expr])], None
+    resolver = dataclasses.replace(
+        resolver, last={item.expr.name.lower(): item.expr for item in items if item.names}
+    )
+    keys: dict[Expr, int] = {}
+
+    def key(node: exp.Expr) -> int:
+        at = position(node, len(items), "GROUP_BY_POS_OUT_OF_RANGE")
+        if at is not None and aggregates_in([items[at].expr]):
+            raise invalid("GROUP_BY_POS_AGGREGATE", f"GROUP BY {at + 1} refers to an aggregate.")
+        return keys.setdefault(resolver(bindings.read(node)) if at is None else items[at].expr, len(keys))
+
+    def members(node: exp.Expr) -> list[int]:
+        return [
+            key(member) for member in (node.expressions if isinstance(node, exp.Tuple) else [node.unnest()])
+        ]
+
+    def combinations(kind: type[exp.Expr], nodes: Sequence[exp.Expr]) -> list[list[int]]:
+        groups = [members(node) for node in nodes]
+        return [[key for at in chosen for key in groups[at]] for chosen in _SETS_OF[kind](len(groups))]
+
+    def sets(node: exp.Expr) -> list[list[int]]:
+        if isinstance(node, exp.GroupingSets):
+            return [each for inner in node.expressions for each in sets(inner)]
+        return combinations(type(node), node.expressions) if type(node) in _SETS_OF else [members(node)]
+
+    elements = elements or []
+    if rollup or cube:
+        factors = [combinations(exp.Rollup if rollup else exp.Cube, elements)]
+    elif listed or any(isinstance(node, exp.Rollup | exp.Cube | exp.GroupingSets) for node in elements):
+        factors = [sets(node) for node in elements]
+        if listed:  # the keys before GROUPING SETS only name the columns
+            factors = [sets(node) for node in listed]
+    else:
+        for node in elements:
+            key(node)
+        return list(keys), None
+    product = list(itertools.islice(itertools.product(*factors), _MOST_SETS + 1))
+    if len(product) > _MOST_SETS:
+        raise refused(f"more than {_MOST_SETS} grouping sets")
+    return list(keys), [list(dict.fromkeys(itertools.chain(*chosen))) for chosen in product]

@@ -1,0 +1,66 @@
+"""Answers recorded from real Spark, one file a test module, in answers/.
+
+Both engines must give them. To record afresh: RECORD=1 build/env/spark/bin/pytest --engine spark MODULE
+"""
+
+import datetime
+import json
+import os
+from pathlib import Path
+
+import pytest
+from pyspark.errors import PySparkException
+
+
+def cases(text):
+    """One case a line. An indented line continues the one before it."""
+    lines = " ".join(text.split("\n    ")).splitlines()
+    return pytest.mark.parametrize("case", [line for line in lines if line and not line.startswith("#")])
+
+
+def _plain(value):
+    match value:
+        case float():
+            return float(f"{value:.10g}")  # sums differ with their order
+        case list() | tuple():
+            return [_plain(item) for item in value]
+        case dict():
+            return {_plain(key): _plain(item) for key, item in value.items()}
+        case datetime.datetime():
+            return value.isoformat(" ")
+        case datetime.date():
+            return value.isoformat()
+    return value
+
+
+def outcome(compute, ordered):
+    """A frame's columns and rows, any other value, or the condition of an error."""
+    try:
+        result = compute()
+        if not hasattr(result, "schema"):
+            return repr(_plain(result))
+        columns = [f"{f.name}: {f.dataType.simpleString()}{'' if f.nullable else '!'}" for f in result.schema]
+        rows = [repr(_plain(row)) for row in result.collect()]
+        return [" | ".join(columns), *(rows if ordered else sorted(rows))]
+    except PySparkException as error:
+        condition = error.getCondition() or "_"
+        return f"raises {type(error).__name__ if condition.startswith('_') else condition.split('.')[0]}"
+
+
+@pytest.fixture(scope="module")
+def as_on_spark(request):
+    """Checks that `compute()` gives what it gave on Spark. A "!" in an answer marks a column as not null."""
+    path = Path(__file__).parent / "answers" / f"{request.path.stem.removeprefix('test_')}.json"
+    recording = "RECORD" in os.environ and request.config.getoption("engine") == "spark"
+    answers = {} if recording else json.loads(path.read_text(encoding="utf-8"))
+
+    def check(case, compute, *, ordered=False):
+        found = outcome(compute, ordered)
+        if recording:
+            answers[case] = found
+        assert found == answers[case]
+
+    yield check
+    if recording:
+        lines = (json.dumps({case: found}, ensure_ascii=False)[1:-1] for case, found in answers.items())
+        path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")

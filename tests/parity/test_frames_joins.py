@@ -1,0 +1,80 @@
+import pytest
+
+from tests.parity.recorded import cases
+
+KINDS = ["inner", "left", "right", "full", "semi", "anti"]
+JOINS = """
+emp.join(dept, emp.dept == dept.dept, how)
+emp.join(dept, "dept", how)
+emp.join(dept, emp.dept.eqNullSafe(dept.dept), how)
+emp.join(dept, (emp.dept == dept.dept) & (emp.pay > 90) & (dept.name != "lab"), how)
+emp.join(dept, emp.dept < dept.dept, how)
+emp.join(dept, (emp.dept == dept.dept) | (emp.id == 4), how)
+emp.join(dept, twice(emp.dept) == dept.dept, how)
+emp.join(dept, (emp.dept == dept.dept) & (twice(dept.dept) > 20) & (twice(emp.id) > 2), how)
+emp.join(dept, "dept", how).filter("dept > 10")
+emp.join(dept.limit(0), "dept", how)
+emp.limit(0).join(dept, "dept", how)
+emp.join(dept, None, how).select(F.count("*"))
+emp.join(dept, F.lit(False), how)
+a.join(b, ["k", "v"], how)
+a.join(a, "k", how)
+spark.range(3).join(spark.range(2, 4), "id", how)
+odd.select("d").join(odd.select("d", "i"), "d", how)
+"""
+
+
+@cases(JOINS)
+@pytest.mark.parametrize("how", KINDS)
+def test_each_kind_of_join(as_on_spark, names, how, case):
+    as_on_spark(f"{how}: {case}", lambda: eval(case, names | {"how": how}))
+
+
+@cases("""
+emp.crossJoin(dept).select("id", dept.name)
+emp.join(dept, emp.dept == dept.dept, "cross")
+emp.join(dept, [emp.dept == dept.dept, emp.id > 1], "left_outer")
+emp.join(F.broadcast(dept), "DEPT")
+emp.join(dept, "dept").select("name")
+emp.join(dept, "dept").select(emp.name, dept.name)
+emp.join(dept, "dept", "full").select("dept", emp.dept, dept.dept)
+emp.join(dept, "dept", "left").filter(dept.dept.isNull())
+emp.join(dept, "dept", "right").select("dept", emp.dept, emp.id)
+emp.join(dept, "dept", "left").select(dept["*"])
+emp.join(dept, emp.dept == dept.dept).drop(dept.dept).drop(emp.name)
+emp.join(dept, emp.dept == dept.dept).drop("name")
+emp.join(dept, emp.dept == dept.dept).withColumnRenamed("name", "n")
+emp.join(dept, emp.dept == dept.dept).groupBy(dept.name).agg(F.sum(emp.pay))
+emp.join(dept, "nothing")
+emp.join(dept, emp.dept)
+emp.join(dept, "dept", "semi").select(dept.name)
+emp.join(dept, big(emp.id, dept.dept))
+emp.join(dept, (emp.dept == dept.dept) & big(emp.id, dept.dept))
+emp.join(dept, big(emp.id, dept.dept), "left")
+emp.alias("e").join(dept.alias("d"), col("e.dept") == col("d.dept")).select("e.*", "d.name")
+emp.alias("e").join(dept.alias("d"), "dept", "full").select("dept", "e.dept", "d.*")
+emp.alias("x").join(emp.alias("y"), col("x.pay") > col("y.pay")).select("x.id", "y.id")
+(x := emp.alias("x")).join(y := emp.alias("y"), "id").select("x.name", "y.pay")
+emp.join(emp, emp.id == emp.id).select(F.count("*"))
+emp.join(emp, "id").select("pay")
+emp.join(top := emp.groupBy("dept").agg(F.max("pay").alias("top")), "dept").filter(emp.pay == top.top)
+emp.join(top := emp.groupBy("dept").agg(F.max("pay").alias("top")),
+    (emp.dept == top.dept) & (emp.pay == top.top)).select("id")
+emp.join(e := emp.select(col("id").alias("i"), "pay").toDF("i", "p"), emp.id == e.i + 1).select(emp.id, e.p)
+(s := emp.withColumn("t", twice("id"))).join(s.select(col("t").alias("id"), col("id").alias("half")), "id")
+emp.join(dept, "dept").join(a, emp.id == a.k).join(b, "k", "left").select("k", "id", b.v)
+emp.join(dept, "dept", "left").join(dept.toDF("dept", "again"), "dept", "full")
+emp.join(dept.withColumn("one", F.lit(1)), "dept", "left").select("id", "one", F.isnull("one"))
+emp.join(dept.withColumn("dept", col("dept").cast("string")), "dept", "full").select("dept", "id")
+nest.select("id", "st").join(nest.select("st", "xs"), "st")
+nest.select("id", "xs").join(nest.select("xs", "st"), "xs", "left")
+emp.join(nest, F.array_contains(nest.xs, emp.id)).select(emp.id, nest.id)
+emp.join(nest, F.array_contains(nest.xs, emp.id), "full").select(emp.id, nest.id)
+emp.alias("e").lateralJoin(dept.where(col("dept") > col("e.dept").outer()).select(col("name").alias("n")))
+emp.where(dept.alias("d").where(col("d.dept") == col("id").outer() * 10).exists())
+emp.select("id", dept.select(F.max("dept")).scalar().alias("top"))
+emp.where(col("dept").isin(dept.select("dept")))
+emp.where(~col("dept").isin(dept.select("dept").dropna()))
+""")
+def test_joins(as_on_spark, names, case):
+    as_on_spark(case, lambda: eval(case, dict(names)))

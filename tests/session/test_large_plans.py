@@ -1,0 +1,31 @@
+"""Plans that are too much for Spark with its default memory and stack."""
+
+from functools import reduce
+
+from pyspark.sql import functions as F
+
+
+def test_a_thousand_columns(spark):
+    wide = spark.range(2).select([(F.col("id") + n).alias(f"c{n}") for n in range(1000)])
+    cleaned = wide.fillna(0).dropna().unionByName(wide).distinct().join(wide.select("c0"), "c0")
+    assert sorted(cleaned.collect()) == [tuple(range(1000)), tuple(range(1, 1001))]
+
+
+def test_three_hundred_chained_columns(spark):
+    chain = reduce(
+        lambda df, n: df.withColumn(f"c{n + 1}", F.col(f"c{n}") + 1), range(300), spark.range(1).toDF("c0")
+    )
+    assert chain.collect() == [tuple(range(301))]
+
+
+def test_a_hundred_chained_unions(spark):
+    chain = reduce(lambda df, n: df.union(spark.range(n, n + 1)), range(1, 100), spark.range(1))
+    assert [row.id for row in chain.collect()] == list(range(100))
+
+
+def test_long_sql(spark):
+    terms = " + ".join(["id"] * 300)
+    tests = " OR ".join(f"id = {n}" for n in range(300))
+    tables = ", ".join(f"t{n + 1} AS (SELECT id + 1 AS id FROM t{n})" for n in range(100))
+    query = f"WITH t0 AS (SELECT * FROM range(1)), {tables} SELECT {terms} FROM t100 WHERE {tests}"
+    assert spark.sql(query).collect() == [(30_000,)]
