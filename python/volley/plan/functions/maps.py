@@ -40,7 +40,7 @@ def _from_arrays(call: Invocation) -> Expr:
     return make_map(*call.args)
 
 
-def _from_pairs(pairs: Expr) -> Expr:
+def from_pairs(pairs: Expr) -> Expr:
     return make_map(
         transformed(pairs, lambda pair: fields_of(pair)[0]),
         transformed(pairs, lambda pair: fields_of(pair)[1]),
@@ -52,7 +52,7 @@ def _from_entries(call: Invocation) -> Expr:
     entries = array_type(call, 0)
     if not isinstance(entries.elementType, T.StructType) or len(entries.elementType) != 2:
         raise call.mismatch(0, "an array of structs of two fields")
-    result = _from_pairs(call.args[0])
+    result = from_pairs(call.args[0])
     if not entries.containsNull:
         return result
     template = "CASE WHEN list_position({0}, NULL) IS NULL THEN {1} END"
@@ -64,7 +64,7 @@ def entries_of(map_: Expr) -> Expr:
     assert isinstance(map_.type, T.MapType)
     key = T.StructField("key", map_.type.keyType, False)
     value = T.StructField("value", map_.type.valueType, map_.type.valueContainsNull)
-    template = "list_transform(map_entries({0}), lambda entry: struct_pack(f0 := entry['key'], f1 := entry['value']))"
+    template = "list_transform(map_entries({0}), lambda e: struct_pack(f0 := e['key'], f1 := e['value']))"
     return sql(template, T.ArrayType(T.StructType([key, value]), False), map_)
 
 
@@ -92,7 +92,7 @@ def _map_and_key(call: Invocation) -> tuple[Expr, Expr]:
     if common is None:
         raise invalid(
             "DATATYPE_MISMATCH.MAP_FUNCTION_DIFF_TYPES",
-            f"`{call.name}` needs a map and a key of its type, but got {quoted(type_)} and {quoted(key.type)}.",
+            f"`{call.name}` cannot look for {quoted(key.type)} in {quoted(type_)}.",
         )
     widened = T.MapType(common, type_.valueType, type_.valueContainsNull)
     return cast(call.context, call.args[0], widened), cast(call.context, key, common)

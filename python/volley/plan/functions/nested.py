@@ -63,7 +63,7 @@ def require_order(value: Expr) -> None:
 
 
 def sortable(value: Expr) -> Expr:
-    """A key that DuckDB orders as Spark orders `value`. Inside an array or a struct, Spark's nulls are least."""
+    """A key that DuckDB orders as Spark orders `value`. Inside a nested value Spark's nulls are least."""
     require_order(value)
     if isinstance(value.type, T.ArrayType):
         return transformed(value, _null_first)

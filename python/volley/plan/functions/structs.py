@@ -74,7 +74,7 @@ def extract(context: Context, value: Expr, key: Expr) -> Expr:
             return value_for(Invocation("[]", (value, key), context)).named(f"{value.name}[{key.name}]")
     raise invalid(
         "INVALID_EXTRACT_BASE_FIELD_TYPE",
-        f'Cannot extract a value from "{value.name}": it is {quoted(value.type)}, not a struct, array or map.',
+        f'Cannot reach into "{value.name}": it is {quoted(value.type)}, not a struct, array or map.',
     )
 
 
