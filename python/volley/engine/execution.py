@@ -28,7 +28,6 @@ class Execution:
 
     def __init__(self, resources: Resources, conf: Mapping[str, str], root: Step) -> None:
         self.root = root
-        self.profiled: list[Step] = []  # in the order of the runtime's counters
         self.sources: list[tuple[Step, Any]] = []
         self._resources = resources
         self._batch_rows = int(conf[BATCH_ROWS]) if int(conf[BATCH_ROWS]) > 0 else 2**31 - 1
@@ -141,8 +140,6 @@ class Execution:
             if step in spools:
                 return spools[step].reader()
             stream = step.start(self, *[start(source) for source in step.inputs])
-            if step.profiled:
-                self.profiled.append(step)
             if step.rows:
                 self.sources.append((step, stream))
             if readers[step] > 1:

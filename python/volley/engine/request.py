@@ -16,7 +16,8 @@ from volley.engine.conf import PROGRESS, TIME_ZONE
 from volley.engine.depth import deep_recursion
 from volley.engine.errors import as_spark_errors
 from volley.engine.execution import Execution
-from volley.engine.profile import profile_of
+from volley.engine.explain import explained
+from volley.engine.profile import Profile
 from volley.engine.progress import progress_bar
 from volley.engine.state import State
 from volley.engine.tables import SavedTable
@@ -120,7 +121,8 @@ class Request:
                 raise CancelledError
         finally:
             self.executions.remove(execution)
-            self.state.last_profile = profile_of(execution, time.perf_counter() - started, rows)
+            seconds, plan = time.perf_counter() - started, explained(execution.root, extended=False)
+            self.state.last_profile = Profile(seconds, rows, plan, tuple(execution.query.profile()))
 
     def cancel(self) -> None:
         self._cancelled = True

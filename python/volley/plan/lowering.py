@@ -80,9 +80,7 @@ class Lowering:
             raise refused("a UDF in a subquery, over rows or values that depend on the outer query")
 
     def _sql_step(self, plan: Plan, columns: list[Column]) -> Step:
-        # The casts cost nothing where the types agree, and keep DuckDB's own choice of type from leaking.
-        outputs = ", ".join(f"CAST({c.sql} AS {to_duckdb(c.type)}) AS {c.sql}" for c in columns) or "true"
-        text = f"SELECT {outputs} FROM {self.table(plan, columns)}"
+        text = f"SELECT {typed_list(columns)} FROM {self.table(plan, columns)}"
         columns = columns or [Column(type=BOOLEAN)]
         tables, schema = self._tables, arrow_schema(columns)
 
@@ -111,6 +109,11 @@ class Lowering:
         if moved := {column: self.render(value) for column, value in values if value != column}:
             table = f"(SELECT {select_list(moved, moved)}), LATERAL (FROM {table})"
         return f"SELECT {', '.join(column.sql for column in subquery.outputs) or 'true'} FROM {table}"
+
+
+def typed_list(columns: Sequence[Column]) -> str:
+    """The casts cost nothing where the types agree, and keep DuckDB's own choice of type from leaking."""
+    return ", ".join(f"CAST({c.sql} AS {to_duckdb(c.type)}) AS {c.sql}" for c in columns) or "true"
 
 
 def _reduced(plan: Plan, needed: Set[Column]) -> Plan:

@@ -12,7 +12,7 @@ from volley.plan.expressions import Column
 from volley.plan.types import to_arrow
 
 if TYPE_CHECKING:
-    from volley.runtime import Query
+    from volley.runtime.query import Query
 
 Stream = Any  # has __arrow_c_stream__, and is read once
 
@@ -35,7 +35,6 @@ class Step:
     inputs: tuple[Step, ...] = ()
     detail: str = ""  # for an extended explain()
     rows: Callable[[], int | None] | None = None  # of a source, for the progress bar
-    profiled: bool = False  # the runtime keeps counters for it
 
     def walk(self) -> list[Step]:
         """Each step at or beneath this one, once."""

@@ -14,13 +14,12 @@ from volley.plan.functions.grouping import GROUPING
 from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, SqlPlan, StepPlan, Unary, select_list
 from volley.plan.relations.computed import check_plain, numbered
+from volley.plan.relations.gather import gathered
 from volley.plan.relations.lifting import compute, lift
-from volley.plan.relations.order import stable_sort
 from volley.plan.relations.project import project
 from volley.plan.relations.scalar_udfs import Inputs, as_arguments, described
 from volley.plan.render import misplaced
 from volley.plan.resolve import Item
-from volley.plan.sort_keys import sort_key
 from volley.plan.steps import Execution, Step, Stream, arrow_schema
 from volley.plan.types import contains
 
@@ -82,13 +81,9 @@ class UdfAggregate(Grouped, StepPlan):
                 rows, calls, inputs.numbers(self.keys.values()), arrow_schema(outputs)
             )
 
-        source = lowering.step(sorted_by(self.input, self.keys.values()), inputs.exprs)
+        source = lowering.step(gathered(self.input, self.keys.values()), inputs.exprs)
         title = f"Aggregate {described(call.function for call in calls)}"
-        return Step(title, outputs, start, (source,), profiled=True)
-
-
-def sorted_by(plan: Plan, keys: Iterable[Column]) -> Plan:
-    return stable_sort(plan, [sort_key(key) for key in keys])
+        return Step(title, outputs, start, (source,))
 
 
 def rollup_sets(n_keys: int) -> list[list[int]]:

@@ -15,7 +15,7 @@ from volley.plan.relations.sources import Scan
 from volley.plan.steps import Execution, Step, Stream
 
 if TYPE_CHECKING:
-    from volley.runtime import Spool
+    from volley.runtime.streams import Spool
 
 
 @dataclass

@@ -12,7 +12,7 @@ from volley.plan.frame import Frame
 from volley.plan.functions.coercion import unify
 from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, StepPlan
-from volley.plan.relations.aggregate import sorted_by
+from volley.plan.relations.gather import gathered
 from volley.plan.relations.lifting import compute
 from volley.plan.relations.order import Sort, explicit_partition, one_partition, partitioner
 from volley.plan.relations.scalar_udfs import described
@@ -65,7 +65,7 @@ class FrameUdf(StepPlan):
     def step(self, needed: Set[Column], lowering: Lowering) -> Step:
         sources = tuple(lowering.step(side.plan, [*side.columns, *side.keys]) for side in self.sides)
         kind = "Cogroup" if len(sources) == 2 else "Grouped map" if self.grouped else "Map"
-        return Step(f"{kind} {described([self.function])}", self.outputs, self._start, sources, profiled=True)
+        return Step(f"{kind} {described([self.function])}", self.outputs, self._start, sources)
 
     def _start(self, execution: Execution, *rows: Stream) -> Stream:
         query, schema, left = execution.query, arrow_schema(self.outputs), self.sides[0]
@@ -99,7 +99,7 @@ def map_groups(scope: Scope, inputs: Sequence[tuple[Frame, Sequence[S.Syntax]]],
     sides = []
     for side, (frame, _) in enumerate(inputs):
         plan, columns = compute(frame.plan, [pair[side] for pair in unified])
-        sides.append(Side(sorted_by(plan, columns), frame.columns, tuple(columns)))
+        sides.append(Side(gathered(plan, columns), frame.columns, tuple(columns)))
     return _frame_udf(udf, sides, grouped=True)
 
 

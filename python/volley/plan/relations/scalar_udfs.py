@@ -82,7 +82,7 @@ class ScalarUdfs(RowWise, StepPlan):
             return execution.query.scalar(rows, calls, inputs.numbers(outputs), schema, partition=cut)
 
         title = f"UDF {described(call.function for call in calls)}"
-        return Step(title, tuple(outputs), start, (lowering.step(self.input, inputs.exprs),), profiled=True)
+        return Step(title, tuple(outputs), start, (lowering.step(self.input, inputs.exprs),))
 
 
 def as_arguments(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, list[Expr]]:

@@ -12,6 +12,7 @@ from volley.plan.functions.table import sql
 from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, SqlPlan, StepPlan, Unary, in_order, select_list
 from volley.plan.relations.computed import check_plain, extend, numbered
+from volley.plan.relations.gather import gathered
 from volley.plan.relations.order import Sort, stable_sort
 from volley.plan.relations.scalar_udfs import Inputs, as_arguments, described
 from volley.plan.sort_keys import sort_key
@@ -111,9 +112,7 @@ class UdfWindow(Unary, StepPlan):
             )
 
         source = lowering.step(self.arranged, inputs.exprs)
-        return Step(
-            f"Window {described([self.call.function])}", tuple(outputs), start, (source,), profiled=True
-        )
+        return Step(f"Window {described([self.call.function])}", tuple(outputs), start, (source,))
 
 
 def add_window(plan: Plan, window: WindowCall) -> tuple[Plan, Column]:
@@ -141,7 +140,7 @@ def _udf_window(
     sort_keys = [sort_key(key) for key in keys]
     bounds: list[Column] = []
     if frame == WHOLE_PARTITION:
-        arranged = stable_sort(arranged, [*sort_keys, *order])
+        arranged = gathered(stable_sort(arranged, order), keys)
     else:
 
         def over(function: str, by: Sequence[Expr], *args: Expr) -> Column:

@@ -1,0 +1,161 @@
+#include "arrow/key_order.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "arrow/array.h"
+#include "arrow/compare.h"
+#include "base/buffer.h"
+#include "base/error.h"
+
+typedef struct {
+    const volley_layout *layout;
+    const struct ArrowArray *table;
+    const int64_t *keys;
+    int64_t n_keys;
+} key_columns;
+
+typedef struct {
+    uint64_t hash;
+    uint32_t first_row, size;
+} group;
+
+typedef struct {
+    volley_buffer groups;
+    uint32_t n_groups;
+    uint32_t *slots; /* a group's number plus one, or 0 */
+    uint64_t mask;
+} group_index;
+
+/* One to one, so a lone number needs no comparing once its hash has matched. */
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93U;
+    return hash ^ hash >> 32;
+}
+
+static uint64_t mix_bytes(uint64_t hash, const uint8_t *bytes, int64_t size)
+{
+    uint64_t word;
+    for (; size > 8; size -= 8, bytes += 8) {
+        memcpy(&word, bytes, 8);
+        hash = mix(hash, word);
+    }
+    for (word = 0; size > 0; size--) word = word << 8 | *bytes++;
+    return mix(hash, word);
+}
+
+/* Both zeros are one key, and so is every NaN. */
+static uint64_t float_word(double value)
+{
+    uint64_t word;
+    value = isnan(value) ? NAN : value == 0 ? 0 : value;
+    memcpy(&word, &value, sizeof word);
+    return word;
+}
+
+static uint64_t mix_value(uint64_t hash, const volley_layout *layout, const struct ArrowArray *column, int64_t row)
+{
+    if (!volley_is_valid(column, row)) return mix(hash, 0x5bd1e9955bd1e995U);
+    const void *values = column->buffers[1];
+    int64_t at = column->offset + row;
+    if (layout->kind == VOLLEY_LAYOUT_BITS) return mix(hash, volley_bit(values, at));
+    if (layout->kind == VOLLEY_LAYOUT_BYTES) {
+        int64_t start = volley_offset_at(column, layout->width, row);
+        int64_t size = volley_offset_at(column, layout->width, row + 1) - start;
+        return size ? mix_bytes(hash, (const uint8_t *)column->buffers[2] + start, size) : mix(hash, 0);
+    }
+    if (layout->type == VOLLEY_TYPE_FLOAT)
+        return mix(hash, float_word(layout->width == 8 ? ((const double *)values)[at] : ((const float *)values)[at]));
+    if (layout->width == 8) return mix(hash, ((const uint64_t *)values)[at]);
+    return mix_bytes(hash, (const uint8_t *)values + at * layout->width, layout->width);
+}
+
+static int compare_keys(const key_columns *by, int64_t a, int64_t b)
+{
+    int order = 0;
+    for (int64_t i = 0; !order && i < by->n_keys; i++) {
+        const struct ArrowArray *column = by->table->children[by->keys[i]];
+        order = volley_compare_rows(&by->layout->children[by->keys[i]], column, a, column, b);
+    }
+    return order;
+}
+
+static bool hash_decides(const key_columns *by)
+{
+    if (by->n_keys != 1 || by->table->children[by->keys[0]]->null_count) return false;
+    const volley_layout *key = &by->layout->children[by->keys[0]];
+    return key->kind == VOLLEY_LAYOUT_FIXED && key->width <= 8;
+}
+
+static bool grow_slots(group_index *index)
+{
+    free(index->slots);
+    index->mask = index->mask ? 4 * index->mask + 3 : 1023;
+    index->slots = calloc(index->mask + 1, sizeof *index->slots);
+    if (!index->slots) return false;
+    const group *groups = (const group *)index->groups.data;
+    for (uint32_t number = 0; number < index->n_groups; number++) {
+        uint64_t slot = groups[number].hash & index->mask;
+        while (index->slots[slot]) slot = (slot + 1) & index->mask;
+        index->slots[slot] = number + 1;
+    }
+    return true;
+}
+
+static bool assign_groups(const key_columns *by, group_index *index, uint32_t *group_of)
+{
+    bool trust_hash = hash_decides(by);
+    for (int64_t row = 0; row < by->table->length; row++) {
+        if (2 * (uint64_t)index->n_groups >= index->mask && !grow_slots(index)) return false;
+        uint64_t hash = 0;
+        for (int64_t i = 0; i < by->n_keys; i++)
+            hash = mix_value(hash, &by->layout->children[by->keys[i]], by->table->children[by->keys[i]], row);
+        uint64_t slot = hash & index->mask;
+        for (; index->slots[slot]; slot = (slot + 1) & index->mask) {
+            const group *known = (const group *)index->groups.data + index->slots[slot] - 1;
+            if (known->hash == hash && (trust_hash || compare_keys(by, known->first_row, row) == 0)) break;
+        }
+        if (!index->slots[slot]) {
+            group fresh = {.hash = hash, .first_row = (uint32_t)row};
+            if (!volley_buffer_append(&index->groups, &fresh, sizeof fresh)) return false;
+            index->slots[slot] = ++index->n_groups;
+        }
+        group_of[row] = index->slots[slot] - 1;
+        ((group *)index->groups.data)[group_of[row]].size++;
+    }
+    return true;
+}
+
+static int compare_groups(const void *a, const void *b, void *by)
+{
+    return compare_keys(by, ((const group *)a)->first_row, ((const group *)b)->first_row);
+}
+
+volley_status volley_order_by_keys(const volley_layout *layout, const struct ArrowArray *table,
+                                   const int64_t *keys, int64_t n_keys, int64_t *order, volley_error *err)
+{
+    if (table->length == 0) return VOLLEY_OK;
+    key_columns by = {layout, table, keys, n_keys};
+    group_index index = {0};
+    uint32_t *group_of = malloc((size_t)table->length * sizeof *group_of);
+    uint32_t *next_place = NULL;
+    if (group_of && assign_groups(&by, &index, group_of))
+        next_place = calloc((size_t)index.n_groups + 1, sizeof *next_place);
+    volley_status status = next_place ? VOLLEY_OK : volley_no_memory(err);
+    if (status) goto done;
+
+    group *groups = (group *)index.groups.data;
+    qsort_r(groups, index.n_groups, sizeof *groups, compare_groups, &by);
+    for (uint32_t i = 0, place = 0; i < index.n_groups; place += groups[i++].size)
+        next_place[group_of[groups[i].first_row]] = place;
+    for (int64_t row = 0; row < table->length; row++) order[next_place[group_of[row]]++] = row;
+done:
+    volley_buffer_reset(&index.groups);
+    free(index.slots);
+    free(next_place);
+    free(group_of);
+    return status;
+}
