@@ -23,6 +23,7 @@ class PythonFunction:
     eval_type: int  # pyspark's PythonEvalType
     command: bytes  # the cloudpickled (function, Spark return type), as the client sent it
     result: pa.DataType  # a struct for the shapes that return frames
+    description: str = ""  # for explain(): why a model runs in workers
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class NativeFunction(ABC):
         _alive[self._token] = self
 
     @abstractmethod
-    def bind(self, arguments: pa.Schema, result: pa.DataType) -> BoundFunction:
+    def bind(self, arguments: pa.Schema, result: pa.DataType) -> BoundFunction | PythonFunction:
         """Checks the arguments, which carry Spark's column names. Runs when the query is planned."""
 
     def __call__(self, *arguments: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Models: where they come from, how data binds to them, and which path scores them."""

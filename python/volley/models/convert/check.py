@@ -1,0 +1,160 @@
+"""Compares a converted model with its estimator, on rows made from its own thresholds and categories."""
+
+from __future__ import annotations
+
+import warnings
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volley._native import model as c
+from volley.errors import DataError
+from volley.models.convert import spec
+from volley.models.convert.assembly import Assembled
+from volley.models.convert.columns import Coding, Kind
+from volley.models.estimator import EstimatorModel
+from volley.models.features import names_of
+from volley.models.libraries import method_for
+from volley.models.model import OUTPUTS
+
+_ROWS = 48
+_ODD_ROWS = 8  # of each kind: with missing numbers, with missing categories, with unseen categories
+_NODES = 50_000
+
+_Columns = list[NDArray[Any]]
+
+
+def difference(assembled: Assembled, estimator: Any) -> str | None:
+    """Says how the two differ, if they do."""
+    model, library = assembled.model, EstimatorModel(estimator, "it is being checked")
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            rows = _rows(assembled)
+            for output in OUTPUTS:
+                if method_for(estimator, output) is None:
+                    continue
+                expected, found = library.score(rows, output), model.score(rows, output)
+                if expected.shape != found.shape:
+                    return f"its {output} output has the shape {expected.shape}, not {found.shape}"
+                if output == "predict" and model.traits.labels is not None:
+                    is_same = (expected == found).reshape(len(rows), -1).all(axis=1) | _is_tie(
+                        assembled, rows
+                    )
+                else:
+                    slack = 1e-6 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+                    is_same = np.isclose(expected, found, rtol=1e-6, atol=slack, equal_nan=True)
+                if not is_same.all():
+                    return f"its {output} output differs on rows made from its own thresholds"
+    except Exception as error:
+        return f"scoring rows made from its own thresholds raised {type(error).__name__}: {error}"
+    return None
+
+
+def _is_tie(assembled: Assembled, rows: Any) -> Any:
+    """A library's threads may add a forest's votes in another order."""
+    if not assembled.model.gives("proba"):
+        return False
+    ranked = np.sort(assembled.model.predict_proba(rows), axis=1)
+    return ranked.shape[1] > 1 and ranked[:, -1] - ranked[:, -2] < 1e-12
+
+
+def _rows(assembled: Assembled) -> Any:
+    random = np.random.default_rng(0)
+    codings = {term.column.input: term.column.coding for term in assembled.terms if term.column.coding}
+    numbers = _numbers(assembled, random)
+    plain = [
+        random.choice(codings[at].categories, _ROWS) if at in codings else numbers.get(at, np.zeros(_ROWS))
+        for at in range(len(assembled.model.features))
+    ]
+
+    def with_odd(values: dict[int, Any]) -> _Columns:
+        columns = [column[:_ODD_ROWS] for column in plain]
+        for at, value in values.items():
+            is_number = columns[at].dtype.kind in "fiu" and value is not None
+            known = columns[at] if is_number else columns[at].astype(object)
+            columns[at] = np.where(random.random(_ODD_ROWS) < 0.4, value, known)
+        return columns
+
+    parts = [plain]
+    for odd in (
+        {at: np.nan for at in numbers if at not in codings},
+        {at: coding.gap for at, coding in codings.items()},
+        {at: _unseen(coding.categories) for at, coding in codings.items() if coding.categories.dtype != bool},
+    ):
+        try:
+            if odd:
+                assembled.model.predict(_table(assembled, columns := with_odd(odd), codings))
+                parts.append(columns)
+        except DataError:
+            continue  # the library refuses these too, which leaves nothing to compare
+    return _table(assembled, [np.concatenate(pieces) for pieces in zip(*parts, strict=True)], codings)
+
+
+def _unseen(categories: NDArray[Any]) -> Any:
+    last = max(categories.tolist())
+    return last + "?" if isinstance(last, str) else last if isinstance(last, bool) else last + 1
+
+
+def _numbers(assembled: Assembled, random: np.random.Generator) -> dict[int, NDArray[Any]]:
+    """For each input that is read as a number, values on and beside the thresholds that it meets."""
+    nodes = np.frombuffer(c.parts(assembled.model.handle)[1], spec.NODE)
+    nodes = nodes[:: len(nodes) // _NODES + 1]
+    nodes = nodes[(nodes["feature"] >= 0) & (np.abs(nodes["value"]) < 1e30)]
+    nodes = nodes[np.argsort(nodes["feature"], kind="stable")]
+    starts = np.searchsorted(nodes["feature"], np.arange(len(assembled.terms) + 1))
+
+    pools = defaultdict(list)
+    for feature, term in enumerate(assembled.terms):
+        if term.column.coding:
+            continue
+        splits = nodes[starts[feature] : starts[feature + 1]]
+        if not len(splits):
+            values = random.normal(size=_ROWS)
+        elif splits["flags"][0] & spec.CATEGORY_SPLIT:
+            values = random.integers(0, 12, _ROWS).astype(np.float64)
+        else:
+            values = _beside(random.choice(splits["value"], _ROWS), random)
+        for step in reversed(term.column.steps):
+            values = (
+                np.where(random.random(_ROWS) < 0.1, step.a, values)
+                if _has_marker(step)
+                else step.unscaled(values)
+            )
+        pools[term.column.input].append(np.where(np.isfinite(values), values, 0))
+    return {
+        at: pool[0] if len(pool) == 1 else random.choice(np.concatenate(pool), _ROWS)
+        for at, pool in pools.items()
+    }
+
+
+def _has_marker(step: Any) -> bool:
+    return step.kind in (Kind.FILL, Kind.INDICATE) and not np.isnan(step.a)
+
+
+def _beside(thresholds: NDArray[Any], random: np.random.Generator) -> NDArray[Any]:
+    """Each threshold, or a neighbour of it in float64 or in float32."""
+    narrow = thresholds.astype(np.float32)
+    choices = [thresholds, narrow]
+    choices += [
+        np.nextafter(x, x.dtype.type(side)) for x in (thresholds, narrow) for side in (-np.inf, np.inf)
+    ]
+    return np.array(choices)[random.integers(0, len(choices), _ROWS), np.arange(_ROWS)]
+
+
+def _table(assembled: Assembled, columns: _Columns, codings: dict[int, Coding]) -> Any:
+    names = names_of(assembled.model.features)
+    if names is None and not codings:
+        return np.column_stack(columns)
+    import pandas as pd
+
+    def series(at: int) -> Any:
+        if at not in codings:
+            return columns[at]
+        if not codings[at].is_boosters:
+            return pd.Series(columns[at], dtype=columns[at].dtype)
+        known = pd.Index(codings[at].categories)
+        return pd.Categorical.from_codes(known.get_indexer(columns[at]), known)
+
+    return pd.DataFrame({name: series(at) for at, name in enumerate(names or range(len(columns)))})

@@ -1,0 +1,1 @@
+"""What runs on any Spark session, embedded or real."""

@@ -1,0 +1,168 @@
+"""volley.spark_udf."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
+from pyspark.sql.types import DataType, StructType
+
+from volley.errors import DataError
+from volley.models.features import name_pattern, names_of
+from volley.models.loading import load_model
+from volley.models.model import Model, Output
+from volley.models.native import NativeModel
+from volley.runtime.functions import BoundFunction, NativeFunction, PythonFunction
+from volley.spark.shipping import is_connect, ship
+
+_SCALAR_ARROW_UDF = 250  # pyspark's PythonEvalType
+
+
+def spark_udf(
+    spark: Any,
+    source: Any,
+    result_type: DataType | str | None = None,
+    *,
+    output: Output = "predict",
+    params: Mapping[str, Any] | None = None,
+) -> ModelUdf:
+    """Makes a Spark UDF of anything that `load_model` takes. An alias is resolved now, once.
+
+    `output` is "predict", "proba" or "raw". Call the UDF on a struct of features, on separate columns, on one
+    array column, or on nothing, to take the columns that the model's features name.
+    """
+    model = load_model(source, threads=1, params=params)
+    inferred = (
+        None if result_type is not None else from_arrow_type(_with_small_offsets(model.result_type(output)))
+    )
+    type_ = inferred or _parsed(spark, result_type)
+    if isinstance(model, NativeModel):
+        model.leaves(output, to_arrow_type(type_))  # refuses a type that cannot fit, before any job starts
+    name = "predict" if output == "predict" else f"predict_{output}"
+
+    sessions = sys.modules.get("volley.engine.session")
+    if sessions and sessions.is_embedded(spark):
+        return ModelUdf(
+            spark, model, F.udf(_Embedded(name, model, output, type_), type_, useArrow=False), False
+        )
+    load = ship(spark, model)
+    if _has_arrow_udfs(spark):
+        return ModelUdf(spark, model, F.arrow_udf(_on_arrow(name, load, output, type_), type_), True)
+    return ModelUdf(spark, model, F.pandas_udf(_on_pandas(name, load, output, type_), type_), True)
+
+
+class ModelUdf:
+    """A pyspark UDF, which `spark.udf.register` takes too."""
+
+    def __init__(self, spark: Any, model: Model, udf: Any, needs_struct: bool) -> None:
+        self.model = model
+        self._spark = spark
+        self._udf = udf
+        self._needs_struct = needs_struct
+
+    def __call__(self, *columns: Any) -> Any:
+        columns = tuple(F.col(column) if isinstance(column, str) else column for column in columns)
+        is_one_column = len(columns) == 1 and not repr(columns[0]).endswith("*'>")
+        columns = columns or (self._own_columns(),)
+        # Real Spark tells a UDF no names but those of a struct's fields.
+        return (
+            self._udf(F.struct(*columns)) if self._needs_struct and not is_one_column else self._udf(*columns)
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_udf"), name)
+
+    def _own_columns(self) -> Any:
+        """A pattern, unlike a list of names, lets the model itself list all the features that are absent."""
+        features = self.model.features or ()
+        if names_of(features) is None:
+            raise DataError("this model has no feature names, so its UDF needs the columns as arguments")
+        is_pyfunc = self.model.describe().kind.startswith("MLflow")
+        pattern = f"`{name_pattern(f.name for f in features if f.name and (f.required or is_pyfunc))}`"
+        if not is_connect(self._spark):
+            return self._spark.range(0).colRegex(pattern)
+        from pyspark.sql.connect.column import Column
+        from pyspark.sql.connect.expressions import UnresolvedRegex
+
+        return Column(UnresolvedRegex(pattern))
+
+
+class _Embedded(NativeFunction):
+    def __init__(self, name: str, model: Model, output: Output, type_: DataType) -> None:
+        super().__init__(name)
+        self._model, self._output, self._type = model, output, type_
+        self._load = None if model.native else ship(None, model)
+
+    def bind(self, arguments: pa.Schema, result: pa.DataType) -> BoundFunction | PythonFunction:
+        from pyspark import cloudpickle
+
+        scorer = self._model.bind(arguments, self._output, result)
+        description = str(self._model.describe())
+        if self._load is None:
+            return BoundFunction(self.__name__, scorer.function, result, description)
+        function = _on_arrow(self.__name__, self._load, self._output, self._type, arguments.names)
+        command = cloudpickle.dumps((function, self._type))
+        return PythonFunction(self.__name__, _SCALAR_ARROW_UDF, command, result, description)
+
+
+# The next two make functions that pickle by value and name nothing of Volley's: see `ship`.
+
+
+def _on_arrow(
+    name: str, load: Callable[[], Model], output: Output, type_: DataType, names: Sequence[str] | None = None
+) -> Any:
+    result = to_arrow_type(type_)
+    bound: list[Any] = [None, None]
+
+    def score(*columns: Any) -> Any:
+        arrays = [c.combine_chunks() if isinstance(c, pa.ChunkedArray) else c for c in columns]
+        batch = pa.RecordBatch.from_arrays(arrays, names=names or [f"_{at}" for at in range(len(arrays))])
+        if bound[0] is None or not batch.schema.equals(bound[0]):
+            bound[:] = batch.schema, load().bind(batch.schema, output, result)
+        return bound[1].score(batch)
+
+    score.__name__, score.__annotations__ = name, {}
+    return score
+
+
+def _on_pandas(name: str, load: Callable[[], Model], output: Output, type_: DataType) -> Any:
+    on_arrow, is_struct = _on_arrow(name, load, output, type_), isinstance(type_, StructType)
+
+    def to_arrow(data: Any) -> Any:
+        if data.ndim == 1:
+            return pa.array(data)
+        fields = [pa.array(data.iloc[:, at].array) for at in range(data.shape[1])]
+        return (
+            pa.StructArray.from_arrays(fields, list(data.columns)) if fields else pa.array([], pa.struct([]))
+        )
+
+    def score(*columns: Any) -> Any:
+        scores = on_arrow(*map(to_arrow, columns))
+        return (pa.RecordBatch.from_struct_array(scores) if is_struct else scores).to_pandas()
+
+    score.__name__, score.__annotations__ = name, {}
+    return score
+
+
+def _has_arrow_udfs(spark: Any) -> bool:
+    return hasattr(F, "arrow_udf") and tuple(map(int, spark.version.split(".")[:2])) >= (4, 1)
+
+
+def _parsed(spark: Any, type_: DataType | str | None) -> DataType:
+    parsed: DataType = F.udf(lambda: None, type_, useArrow=False).returnType  # type: ignore[arg-type]
+    if type(parsed).__name__ == "UnparsedDataType":  # from a Connect client of Spark 3.5
+        parsed = spark.range(0).select(F.lit(None).cast(parsed)).schema[0].dataType
+    return parsed
+
+
+def _with_small_offsets(type_: pa.DataType) -> pa.DataType:
+    """Spark 3.5 does not know large lists."""
+    if pa.types.is_large_list(type_):
+        return pa.list_(_with_small_offsets(type_.value_type))
+    if pa.types.is_struct(type_):
+        return pa.struct([field.with_type(_with_small_offsets(field.type)) for field in type_])
+    return type_
