@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #define VOLLEY_SECOND INT64_C(1000000)
-#define VOLLEY_DAY (86400 * VOLLEY_SECOND)
+#define VOLLEY_DAY INT64_C(86400000000)
 
 static inline int64_t volley_floor_divide(int64_t value, int64_t unit)
 {

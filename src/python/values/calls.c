@@ -38,8 +38,10 @@ static inline int write_result(const volley_field *field, volley_builder *out, P
 static inline int call_once(call_loop *loop, int64_t row)
 {
     Py_ssize_t ready = 0;
-    for (; ready < loop->n_arguments; ready++)
-        if (!(loop->arguments[ready] = next_argument(loop->sources[ready], row))) break;
+    for (; ready < loop->n_arguments; ready++) {
+        loop->arguments[ready] = next_argument(loop->sources[ready], row);
+        if (!loop->arguments[ready]) break;
+    }
     PyObject *value = NULL;
     if (ready == loop->n_arguments) {
         if (loop->timed) loop->seconds -= volley_now();

@@ -73,8 +73,9 @@ int volley_field_init(volley_field *field, const struct ArrowSchema *schema, vol
         PyErr_Format(PyExc_TypeError, "the Arrow format '%s' is not that of a Spark type", schema->format);
         return -1;
     }
-    if (!(field->names = PyList_New(schema->n_children))) return -1;
-    if (!(field->children = PyMem_Calloc((size_t)schema->n_children, sizeof *field))) {
+    field->names = PyList_New(schema->n_children);
+    field->children = PyMem_Calloc((size_t)schema->n_children, sizeof *field);
+    if (!field->names || !field->children) {
         PyErr_NoMemory();
         return -1;
     }

@@ -87,7 +87,8 @@ static PyObject *read_dict(const volley_field *field, const struct ArrowArray *a
 static PyObject *read_row(const volley_field *field, const struct ArrowArray *array, int64_t row)
 {
     static PyObject *fields_name;
-    if (!fields_name && !(fields_name = PyUnicode_InternFromString("__fields__"))) return NULL;
+    if (!fields_name) fields_name = PyUnicode_InternFromString("__fields__");
+    if (!fields_name) return NULL;
     PyObject *values = PyTuple_New(field->n_children);
     for (Py_ssize_t i = 0; values && i < field->n_children; i++) {
         PyObject *value = read_child(field, array, i, row);
