@@ -6,6 +6,7 @@ Both engines must give them. To record afresh: RECORD=1 build/env/spark/bin/pyte
 import datetime
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -42,9 +43,11 @@ def outcome(compute, ordered):
         columns = [f"{f.name}: {f.dataType.simpleString()}{'' if f.nullable else '!'}" for f in result.schema]
         rows = [repr(_plain(row)) for row in result.collect()]
         return [" | ".join(columns), *(rows if ordered else sorted(rows))]
-    except PySparkException as error:
-        condition = error.getCondition() or "_"
-        return f"raises {type(error).__name__ if condition.startswith('_') else condition.split('.')[0]}"
+    except Exception as error:
+        condition = re.search(r"\[([A-Z][A-Z_]{5,})[A-Z_.]*\]", str(error))
+        if not condition and not isinstance(error, PySparkException):
+            raise
+        return f"raises {condition[1] if condition else type(error).__name__}"
 
 
 @pytest.fixture(scope="module")

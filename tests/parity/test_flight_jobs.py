@@ -235,7 +235,8 @@ def only_new_planes_appended_to_a_table(data):
     latest(1).write.saveAsTable("seen")
     try:
         latest(2).join(spark.table("seen"), "tailnum", "anti").write.saveAsTable("seen", mode="append")
-        query = """SELECT maker, count_if(month = 1), count_if(month = 2), slice(sort_array(collect_set(dest)), 1, 3)
+        query = """SELECT maker, count_if(month = 1), count_if(month = 2),
+                          slice(sort_array(collect_set(dest)), 1, 3)
                    FROM seen GROUP BY maker ORDER BY count(*) DESC, maker LIMIT 5"""
         return spark.sql(query).collect()
     finally:

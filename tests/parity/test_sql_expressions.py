@@ -82,7 +82,7 @@ def test_a_column_may_be_named_like_a_keyword(spark, word):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "1 +", "(1", "'a", "f(1,)", "id IN ()", "1 2", "id IS 5", "CAST(id)", "id; id", "[1]", "id ?? 1"],
+    ["", "1 +", "(1", "'a", "f(1,)", "id IN ()", "1 2", "id IS 5", "CAST(id AS)", "id; id", "[1]", "id ?? 1"],
 )
 def test_bad_syntax(spark, text):
     with pytest.raises(ParseException):

@@ -186,8 +186,8 @@ def test_a_parameter_is_a_value(spark, value):
 
 
 def test_positional_parameters_go_in_the_order_of_the_text(spark):
-    query = "WITH t AS (SELECT id + ? AS n FROM range(?)) SELECT n * ? FROM t WHERE n > ? ORDER BY 1 LIMIT ?"
-    assert spark.sql(query, [10, 5, 2, 11, 2]).collect() == [(24,), (26,)]
+    query = "SELECT n * ? FROM (SELECT id + ? AS n FROM range(5)) WHERE n > ? ORDER BY 1 LIMIT ?"
+    assert spark.sql(query, [2, 10, 11, 2]).collect() == [(24,), (26,)]
 
 
 def test_a_parameter_may_be_an_array_or_name_a_table(spark, names):

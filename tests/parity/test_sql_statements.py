@@ -32,9 +32,12 @@ CREATE TEMP VIEW v AS SELECT nothing FROM emp; catalog.tableExists("v")
 CREATE TEMP VIEW v AS SELECT 1; DROP VIEW v; DROP VIEW v; DROP VIEW IF EXISTS v; DROP TABLE v
 emp.createTempView("v"); emp.createTempView("v"); spark.table("v").select("v.id"); catalog.dropTempView("v");
     catalog.dropTempView("v"); spark.table("v")
-emp.createTempView("v"); (df := spark.sql("SELECT id + 1 AS id FROM v")).createOrReplaceTempView("v"); df; TABLE v
-emp.createTempView("v"); CREATE TEMP VIEW w AS SELECT count(*) AS n FROM v; dept.createOrReplaceTempView("v"); TABLE w
-emp.createTempView("v"); CREATE TEMP VIEW w AS SELECT * FROM v; CREATE OR REPLACE TEMP VIEW v AS SELECT * FROM w
+emp.createTempView("v"); (df := spark.sql("SELECT id + 1 AS id FROM v")).createOrReplaceTempView("v"); df;
+    TABLE v
+emp.createTempView("v"); CREATE TEMP VIEW w AS SELECT count(*) AS n FROM v;
+    dept.createOrReplaceTempView("v"); TABLE w
+emp.createTempView("v"); CREATE TEMP VIEW w AS SELECT * FROM v;
+    CREATE OR REPLACE TEMP VIEW v AS SELECT * FROM w
 emp.createTempView("v"); spark.table("v").join(spark.table("v"), "id").count()
 (df := spark.table("emp")).join(other := spark.table("emp"), df.id == other.id + 1).select(df.id, other.id)
 DESCRIBE nest; DESC TABLE emp; DESCRIBE QUERY SELECT 1.5 AS x; DESCRIBE nothing
@@ -44,8 +47,10 @@ SHOW TABLES LIKE 'e*|dept'; SHOW TABLES IN nothing
 [catalog.functionExists(name) for name in ("twice", "abs", "nothing")]; catalog.currentDatabase()
 SET my.key = some value; SET my.key; spark.conf.get("my.key"); RESET my.key; SET my.key
 SET TIME ZONE 'Asia/Tokyo'; SELECT string(timestamp_seconds(0)) AS t; SET spark.sql.session.timeZone=UTC
-CACHE TABLE v AS SELECT id FROM emp; catalog.isCached("v"); TABLE v; UNCACHE TABLE v; catalog.isCached("v"); TABLE v
-emp.limit(2).createTempView("v"); CACHE LAZY TABLE v; catalog.isCached("v"); CLEAR CACHE; catalog.isCached("v")
+CACHE TABLE v AS SELECT id FROM emp; catalog.isCached("v"); TABLE v; UNCACHE TABLE v; catalog.isCached("v");
+    TABLE v
+emp.limit(2).createTempView("v"); CACHE LAZY TABLE v; catalog.isCached("v"); CLEAR CACHE;
+    catalog.isCached("v")
 UNCACHE TABLE nothing; UNCACHE TABLE IF EXISTS nothing
 (df := emp.filter("id < 3").cache()).is_cached; df.join(df, "id").count(); df.unpersist().is_cached; df
 """)
@@ -54,7 +59,8 @@ def test_views_and_settings(as_on_spark, names, case):
 
 
 @cases("""
-CREATE TABLE t AS SELECT id, name FROM emp WHERE id < 3; INSERT INTO t VALUES (7, 'x'), (8.2, 9); TABLE default.t;
+CREATE TABLE t AS SELECT id, name FROM emp WHERE id < 3; INSERT INTO t VALUES (7, 'x'), (8.2, 9);
+    TABLE default.t;
     CREATE TABLE t AS SELECT 1; CREATE TABLE IF NOT EXISTS t AS SELECT 1; DROP VIEW t; DROP TABLE t; TABLE t
 CREATE TABLE t (n INT, s STRING) USING parquet; TABLE t; INSERT INTO t (s) VALUES ('a'); TABLE t;
     INSERT INTO TABLE t BY NAME SELECT 'b' AS s, 2 AS n; TABLE t; INSERT OVERWRITE t SELECT 3, 'c'; TABLE t
