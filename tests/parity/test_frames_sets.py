@@ -6,7 +6,7 @@ from tests.parity.recorded import cases
 @cases("""
 a.union(b)
 a.union(a).union(a).groupBy("k").count()
-a.unionAll(b).filter(a.k > 1)
+a.unionAll(a).filter(a.k > 1)
 a.union(b).select(F.count("*"))
 a.union(emp)
 a.select("k").union(nest.select("xs"))

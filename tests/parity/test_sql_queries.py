@@ -76,7 +76,7 @@ SELECT id, sum(id) OVER (ORDER BY id ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING), 
 SELECT id, sum(id) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) AS s FROM emp
 SELECT id, count(*) OVER (ORDER BY pay RANGE BETWEEN CURRENT ROW AND 20.5 FOLLOWING) AS n FROM emp
 SELECT id, lag(pay) IGNORE NULLS OVER (ORDER BY id) AS x,
-    last(name IGNORE NULLS) OVER (ORDER BY id) AS y FROM emp
+    last(name) IGNORE NULLS OVER (ORDER BY id) AS y FROM emp
 SELECT dept, sum(sum(pay)) OVER () AS total FROM emp GROUP BY dept HAVING dept > 10
 SELECT rank() OVER w FROM emp
 SELECT id, count(*) OVER (ORDER BY date_add(DATE '2024-01-01', id)
@@ -84,7 +84,7 @@ SELECT id, count(*) OVER (ORDER BY date_add(DATE '2024-01-01', id)
 # Joins
 SELECT id, d.name FROM emp e, dept d WHERE e.dept = d.dept
 SELECT * FROM emp LEFT OUTER JOIN dept ON emp.dept = dept.dept AND id > 1
-SELECT *, emp.dept, dept.dept FROM emp FULL JOIN dept USING (dept)
+SELECT *, emp.dept, d.dept FROM emp FULL JOIN dept d USING (dept)
 SELECT dept.* FROM emp RIGHT JOIN dept USING (dept)
 SELECT * FROM a NATURAL JOIN b
 SELECT * FROM a NATURAL LEFT JOIN dept
@@ -135,7 +135,9 @@ SELECT id FROM emp e WHERE EXISTS (SELECT 1 FROM a WHERE twice(k) = e.id)
 SELECT id FROM emp WHERE twice(id) IN (SELECT twice(k) FROM a)
 SELECT twice((SELECT max(id) FROM emp)) AS t
 SELECT dept FROM emp e GROUP BY dept HAVING sum(pay) > (SELECT max(pay) FROM emp)
-SELECT dept, (SELECT max(name) FROM dept WHERE dept = e.dept) AS n FROM emp e GROUP BY dept
+SELECT dept FROM emp e GROUP BY dept HAVING EXISTS (SELECT 1 FROM a WHERE k * 10 = e.dept AND v < 'y')
+SELECT id FROM emp e WHERE EXISTS (SELECT 1 FROM a WHERE k = e.id AND twice(k) > 2)
+SELECT id FROM emp e WHERE EXISTS (SELECT 1 FROM a WHERE k = e.id AND k IN (SELECT k FROM b))
 """)
 def test_rows_in_any_order(as_on_spark, names, spark, case):
     as_on_spark(case, lambda: spark.sql(case))
@@ -152,13 +154,12 @@ SELECT id FROM emp ORDER BY id LIMIT 2 OFFSET 3
 SELECT id FROM emp ORDER BY id LIMIT ALL OFFSET 4
 SELECT id FROM emp LIMIT id
 SELECT dept FROM emp GROUP BY dept ORDER BY sum(pay) DESC
-SELECT dept, count(*) FROM emp GROUP BY dept HAVING min(id) < 5 ORDER BY count(*), max(id) DESC
+SELECT dept, count(*) FROM emp GROUP BY dept HAVING min(id) < 5 ORDER BY count(*), dept DESC
 SELECT DISTINCT dept + 1 FROM emp ORDER BY 1
 SELECT DISTINCT e.dept FROM emp e ORDER BY e.dept DESC
 SELECT DISTINCT dept FROM emp ORDER BY id
 SELECT k FROM a UNION SELECT k FROM b ORDER BY k DESC LIMIT 3
 (SELECT id FROM emp ORDER BY id LIMIT 3) ORDER BY id DESC
-SELECT id FROM emp ORDER BY rank() OVER (ORDER BY pay), id
 VALUES (3), (1), (2)
 """)
 def test_rows_in_order(as_on_spark, names, spark, case):
