@@ -25,6 +25,8 @@ def _plain(value):
     match value:
         case float():
             return float(f"{value:.10g}")  # sums differ with their order
+        case str() if re.fullmatch(r"-?\d+\.\d{11,}", value):  # as describe() gives them
+            return f"{float(value):.10g}"
         case list() | tuple():
             return [_plain(item) for item in value]
         case dict():

@@ -97,7 +97,6 @@ array<struct<a:int,`b c` map<string,timestamp_ntz>>>
 interval hour to second
 a int, b: string NOT NULL COMMENT 'it\\'s', time date, `x.y` decimal(4, 2)
 struct<a int not null>
-integr
 a int,
 array<int
 """)

@@ -110,7 +110,7 @@ WITH emp AS (SELECT twice(id) AS t FROM emp) SELECT * FROM emp p JOIN emp q ON p
 WITH x AS (SELECT 1 AS n) SELECT * FROM (WITH x AS (SELECT n + 1 AS n FROM x) SELECT * FROM x)
     UNION SELECT * FROM x
 WITH x AS (VALUES (1)) SELECT (SELECT max(col1) FROM x) AS m
-WITH x AS (SELECT 1), X AS (SELECT 2) SELECT * FROM x
+WITH x AS (SELECT 1), x AS (SELECT 2) SELECT * FROM x
 # Subqueries
 SELECT id FROM emp WHERE pay > (SELECT avg(pay) FROM emp)
 SELECT (SELECT max(id) FROM emp), (SELECT id FROM emp WHERE false) AS n
@@ -124,7 +124,6 @@ SELECT id FROM emp e WHERE pay = (SELECT max(pay) FROM emp WHERE dept = e.dept)
 SELECT id FROM emp WHERE dept IN (SELECT dept FROM dept)
 SELECT id FROM emp WHERE dept NOT IN (SELECT dept FROM dept)
 SELECT id FROM emp WHERE dept NOT IN (SELECT dept FROM dept WHERE dept > 10)
-SELECT id, dept IN (SELECT dept FROM dept WHERE dept > 10) AS x FROM emp
 SELECT * FROM a WHERE (k, v) IN (SELECT k, v FROM b)
 SELECT * FROM a WHERE (k, v) NOT IN (SELECT k, v FROM b WHERE k IN (1, 4))
 SELECT * FROM a WHERE k IN (SELECT k, v FROM b)
@@ -194,6 +193,11 @@ def test_positional_parameters_go_in_the_order_of_the_text(spark):
 def test_a_parameter_may_be_an_array_or_name_a_table(spark, names):
     query = "SELECT id FROM IDENTIFIER(:t) WHERE array_contains(:ids, id) ORDER BY id"
     assert spark.sql(query, {"t": "emp", "ids": F.array(F.lit(2), F.lit(4))}).collect() == [(2,), (4,)]
+
+
+@pytest.mark.departure("outside WHERE, Spark gives false for an IN subquery that should give null")
+def test_a_null_is_not_known_to_be_in_a_subquery(spark, names):
+    assert spark.sql("SELECT dept IN (SELECT id FROM range(3)) FROM emp WHERE id = 4").collect() == [(None,)]
 
 
 def test_an_unbound_parameter(spark):

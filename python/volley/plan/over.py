@@ -10,6 +10,7 @@ from pyspark.sql import types as T
 from volley.plan import expressions as E
 from volley.plan import syntax as S
 from volley.plan.errors import invalid, refused
+from volley.plan.functions.casts import cast
 from volley.plan.types import quoted
 
 if TYPE_CHECKING:
@@ -46,7 +47,9 @@ def over(resolver: Resolver, node: S.Over) -> E.Expr:
         for words, keys in (("PARTITION BY", partition), ("ORDER BY", order))
         if keys
     ]
-    return windowed.named(f"{function.name} OVER ({' '.join([*clauses, _label(calls[0], frame)])})")
+    return windowed.named(
+        f"{function.name} OVER ({' '.join([*clauses, _label(calls[0], frame, node.frame)])})"
+    )
 
 
 def _check(call: E.Expr, node: S.Over, name: str) -> None:
@@ -87,6 +90,8 @@ def _bound(resolver: Resolver, bound: S.Syntax | int | None, rows: bool, order: 
         fits = isinstance(offset.type, T.DayTimeIntervalType)
         if fits and isinstance(key, T.TimestampType) and resolver.context.time_zone not in ("UTC", "Etc/UTC"):
             raise refused("a range frame over timestamps in a session zone other than UTC; order by seconds")
+    elif isinstance(key, T.DateType) and offset.type == T.DayTimeIntervalType(0, 0):
+        offset, fits = cast(resolver.context, offset, T.IntegerType()), True  # whole days
     elif isinstance(key, T.DateType | T.IntegralType):
         fits = isinstance(offset.type, T.IntegralType)
     else:
@@ -100,15 +105,19 @@ def _bound(resolver: Resolver, bound: S.Syntax | int | None, rows: bool, order: 
     return value
 
 
-def _label(call: E.Expr, frame: E.WindowFrame) -> str:
+def _bound_label(bound: Any, written: S.Syntax | int | None, side: str) -> str:
+    if isinstance(written, S.Call) and written.name == "-" and isinstance(written.args[0], E.Literal):
+        return f"{written.args[0].name} PRECEDING"
+    return f"UNBOUNDED {side}" if bound is None else "CURRENT ROW" if bound == 0 else f"{bound} FOLLOWING"
+
+
+def _label(call: E.Expr, frame: E.WindowFrame, written: S.Frame | None) -> str:
     if isinstance(call, E.AggregateCall) and not call.framed:
         frame = E.WindowFrame(True, None, 0)
         if call.function in ("lag", "lead"):
             offset = next((arg.value for arg in call.args[1:2] if isinstance(arg, E.Literal)), 1)
             bound = f"{-offset if call.function == 'lag' else offset} FOLLOWING"
             return f"ROWS BETWEEN {bound} AND {bound}"
-    lower, upper = (
-        f"UNBOUNDED {side}" if bound is None else "CURRENT ROW" if bound == 0 else f"{bound} FOLLOWING"
-        for bound, side in ((frame.lower, "PRECEDING"), (frame.upper, "FOLLOWING"))
-    )
+    lower = _bound_label(frame.lower, written.lower if written else None, "PRECEDING")
+    upper = _bound_label(frame.upper, written.upper if written else None, "FOLLOWING")
     return f"{'ROWS' if frame.rows else 'RANGE'} BETWEEN {lower} AND {upper}"

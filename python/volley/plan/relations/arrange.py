@@ -78,7 +78,7 @@ def repartition(
         raise invalid(
             "INVALID_PARTITION_COUNT", f"The number of partitions must be positive, but is {count}."
         )
-    resolver = Resolver(scope, frame)
+    resolver = Resolver(scope, frame, sees_dropped=True)
     plan, total = frame.plan, literal(count, INT)
     if count == 1:
         arranged, column = one_partition(plan)

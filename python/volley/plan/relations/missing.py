@@ -1,5 +1,6 @@
 """fillna, dropna and replace."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 from pyspark.sql import types as T
@@ -50,7 +51,13 @@ def _key(column: Expr) -> tuple[Expr, str]:
 
 
 def _filled(context: Context, column: Expr, value: Expr) -> Expr:
-    return invoke(context, "coalesce", nan_as_null(column), cast(context, value, column.type))
+    filled = invoke(context, "coalesce", nan_as_null(column), cast(context, value, column.type))
+    # Classic Spark sends the number as a double, and the cast of a double to an integer counts as nullable.
+    return (
+        dataclasses.replace(filled, nullable=column.nullable)
+        if isinstance(column.type, T.IntegralType)
+        else filled
+    )
 
 
 def fill(scope: Scope, frame: Frame, names: Sequence[str], values: Sequence[Expr]) -> Frame:

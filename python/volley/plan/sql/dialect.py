@@ -47,6 +47,7 @@ def _call(name: str, *args: exp.Expr | None) -> exp.Expr:
 
 class Parser(SparkParser):
     ADD_JOIN_ON_TRUE = False
+    SUPPORTS_TABLE_QUERY = True
     FUNCTIONS: ClassVar[dict[str, Any]] = {}
     NO_PAREN_FUNCTIONS: ClassVar[dict[Any, Any]] = {}
     NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {"CASE": lambda self: self._parse_case()}
@@ -214,12 +215,23 @@ class Parser(SparkParser):
         same = _call("<=>", this, other)
         return exp.Not(this=same) if negate else same
 
+    def _parse_bracket(self, this: exp.Expr | None = None) -> exp.Expr | None:
+        while this and self._match(TokenType.L_BRACKET):
+            this = exp.Bracket(this=this, expressions=[self.required(self._parse_disjunction())])
+            self.required(self._match(TokenType.R_BRACKET))
+        self.required(self._curr.token_type != TokenType.L_BRACE)
+        return this
+
+    def _parse_cluster(self) -> exp.Cluster:
+        return self.required(self._parse_sort(exp.Cluster, TokenType.CLUSTER_BY))
+
     def _replace_lambda(self, node: exp.Expr | None, expressions: list[exp.Expr]) -> exp.Expr | None:
         return node
 
     def _parse_statement(self) -> exp.Expr | None:
         """Only queries: other statements have a parser of their own."""
-        return self._parse_query_modifiers(self._parse_select(nested=True, parse_subquery_alias=False))
+        query = self._parse_select(nested=True, parse_subquery_alias=False)
+        return self._parse_query_modifiers(self._parse_set_operations(query))
 
     def _pivot_column_names(self, aggregations: list[exp.Expr]) -> list[str]:
         return []
@@ -257,6 +269,7 @@ class Parser(SparkParser):
 
 class VolleySpark(Spark):
     DPIPE_IS_STRING_CONCAT = False  # it is read as a term, which is how tightly Spark binds it
+    SAFE_DIVISION = False
 
     class Tokenizer(Spark.Tokenizer):
         KEYWORDS: ClassVar[dict[str, TokenType]] = {

@@ -128,7 +128,6 @@ _reads(exp.Kwarg, "this expression")(lambda bindings, key, value: S.Keyword(key.
 _reads(exp.Lambda, "this expressions")(
     lambda bindings, body, names: S.Lambda(names_of(names), bindings.read(body))
 )
-_reads(exp.Tuple, "expressions")(lambda bindings, items: bindings.call("struct", *items))
 
 
 def names_of(nodes: Iterable[exp.Expr | None] | None) -> tuple[str, ...]:
@@ -137,6 +136,17 @@ def names_of(nodes: Iterable[exp.Expr | None] | None) -> tuple[str, ...]:
         if not isinstance(node, exp.Identifier):
             raise unparsable(f"Syntax error: expected a name, found {described(node)}.")
     return tuple(node.name for node in present)
+
+
+@_reads(exp.Tuple, "expressions")
+def _row(bindings: Bindings, items: list[exp.Expr] | None) -> Syntax:
+    args: list[Syntax] = []
+    for at, value in enumerate(bindings.read_all(items), 1):
+        names = (
+            value.parts if isinstance(value, S.Name) else value.names if isinstance(value, S.Alias) else ()
+        )
+        args += [literal(names[-1] if names else f"col{at}", STRING), value]
+    return S.Call("named_struct", tuple(args))
 
 
 @_reads(exp.Neg, "this")
@@ -202,8 +212,6 @@ def _field(bindings: Bindings, value: exp.Expr, name: exp.Expr) -> Syntax:
 
 @_reads(exp.Bracket, "this expressions")
 def _subscript(bindings: Bindings, value: exp.Expr, keys: list[exp.Expr]) -> Syntax:
-    if len(keys) != 1:
-        raise unparsable("Syntax error: [] takes one index.")
     return S.Extract(bindings.read(value), bindings.read(keys[0]))
 
 
@@ -327,7 +335,7 @@ def _bound(
         return None
     if not isinstance(value, exp.Expr) or not side:
         raise unparsable("Syntax error in the bounds of a window's frame.")
-    return bindings.read(exp.Neg(this=value.copy()) if side == "PRECEDING" else value)
+    return bindings.call("-", value) if side == "PRECEDING" else bindings.read(value)
 
 
 @_reads(exp.Window, "this alias partition_by order spec over")

@@ -61,7 +61,7 @@ def number(text: str) -> Literal:
         raise unparsable(
             f"The literal {text} has more than 38 digits.", "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION"
         )
-    return literal(exact if exact else abs(exact), T.DecimalType(precision, scale))
+    return literal(Decimal(f"{exact or abs(exact):f}"), T.DecimalType(precision, scale))
 
 
 def _bad_interval(words: Sequence[str]) -> Exception:
