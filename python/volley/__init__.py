@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from volley.engine.session import session as session
+    from volley.models.loading import load_model as load_model
+    from volley.models.model import Model as Model
+    from volley.spark.model_udf import spark_udf as spark_udf
 
 __version__ = "0.1.0"
 

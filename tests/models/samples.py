@@ -104,7 +104,7 @@ def assert_same(score, expected, rows, *, exact):
 
 def assert_agrees(model, estimator, rows, *, raw=None, exact=True):
     """Labels are equal, the raw scores of trees are bit-identical, and the rest is within rounding."""
-    is_classifier = hasattr(estimator, "classes_")
+    is_classifier = len(getattr(estimator, "classes_", ())) > 0
     assert_same(model.predict, estimator.predict(rows), rows, exact=is_classifier)
     if hasattr(estimator, "predict_proba"):
         assert_same(model.predict_proba, estimator.predict_proba(rows), rows, exact=False)

@@ -152,15 +152,15 @@ def test_categories_come_from_any_kind_of_column_in_any_batch(estimator, plan_ty
 def test_an_unseen_category_gets_what_its_library_gives_it():
     frame, signal = customers()
     frame = frame[["city", "age"]].astype({"city": "category"})
-    rows = pd.DataFrame({"city": ["Oslo", "Atlantis"], "age": [0.5, 0.5]})
+    rows = pd.DataFrame({"city": ["Oslo", "Zembla"], "age": [0.5, 0.5]})
     lenient = lightgbm.LGBMRegressor(**LIGHTGBM, min_data_per_group=5).fit(frame, signal)
     assert_array_equal(native(lenient).predict(rows), lenient.predict(rows.astype({"city": "category"})))
 
     frame["city"] = frame.city.cat.rename_categories({"Århus": "Arhus", "San José": "Jose"})
     strict = xgboost.XGBRegressor(n_estimators=3, n_jobs=1, enable_categorical=True).fit(frame, signal)
-    with pytest.raises(xgboost.core.XGBoostError, match="Atlantis"):
+    with pytest.raises(xgboost.core.XGBoostError, match="Zembla"):
         strict.predict(rows.astype({"city": "category"}))
-    with pytest.raises(DataError, match="Atlantis"):
+    with pytest.raises(DataError, match="Zembla"):
         native(strict).predict(rows)
 
 
@@ -197,3 +197,13 @@ def test_a_catboost_file_predicts_as_the_object_that_saved_it(tmp_path, form):
     for estimator in (classifier, counter):
         estimator.save_model(str(tmp_path / f"model.{form}"), format=form)
         assert_agrees(native(tmp_path / f"model.{form}"), estimator, frame)
+
+
+def test_categories_that_xgboost_garbles_are_never_guessed_at():
+    frame, signal = customers()
+    coded = frame.astype({"city": "category"})
+    estimator = xgboost.XGBRegressor(n_estimators=3, n_jobs=1, enable_categorical=True).fit(coded, signal)
+    model = volley.load_model(estimator)
+    assert_array_equal(model.predict(coded), estimator.predict(coded))
+    with pytest.raises(DataError, match=r"'city'.*not ASCII"):
+        model.predict(frame)

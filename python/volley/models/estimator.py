@@ -80,12 +80,15 @@ class EstimatorModel(FallbackModel):
             return data
         if self.own_features is None:
             return data.iloc[:, 0] if data.shape[1] == 1 and _takes_text(self.estimator) else data
-        if self.sources:
-            data = data.iloc[:, [source for source in self.sources if source is not None]]
-        if self.features is not self.own_features:
-            places = self.sources or range(len(self.own_features))
-            kept = [f.name for f, at in zip(self.own_features, places, strict=True) if at is not None]
-            data = data.set_axis([name or place for place, name in enumerate(kept)], axis=1)
+        if self.features is not None and self.features is not self.own_features:
+            sources = self.sources or range(len(self.own_features))
+            pairs = (
+                (self.features[source].name or source, own.name or place)
+                for place, (own, source) in enumerate(zip(self.own_features, sources, strict=True))
+                if source is not None
+            )
+            renamed = {given: own for given, own in pairs if given in data}
+            data = data[list(renamed)].rename(columns=renamed)
         if names_of(self.own_features) is None and library_of(self.estimator) not in ("xgboost", "lightgbm"):
             return data.to_numpy()
         return data

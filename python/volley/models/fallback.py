@@ -69,10 +69,9 @@ class FallbackModel(Model):
         names = arguments.fields.names
         if arguments.packed and self.takes_matrix():
             return _matrix_of(columns[0])
-        used = range(len(names)) if arguments.found is None else sorted({*arguments.found} - {None})  # type: ignore[type-var]
-        return pa.table(
-            [_for_pandas(columns[at]) for at in used], names=[names[at] for at in used]
-        ).to_pandas()  # type: ignore[index]
+        found = range(len(names)) if arguments.found is None else arguments.found
+        used = sorted(at for at in found if at is not None)
+        return pa.table([_for_pandas(columns[at]) for at in used], [names[at] for at in used]).to_pandas()
 
     def takes_matrix(self) -> bool:
         """Whether a sole list column holds the features, rather than being one."""
@@ -80,6 +79,8 @@ class FallbackModel(Model):
 
 
 def _for_pandas(column: Any) -> Any:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
     is_number = pa.types.is_decimal(column.type) or pa.types.is_null(column.type)
     return column.cast(pa.float64()) if is_number else column
 

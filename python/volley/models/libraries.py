@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from volley.errors import DataError
 from volley.models.model import Output
@@ -99,6 +100,13 @@ def _xgboost_method(estimator: Any, output: Output) -> Method | None:
     def as_trained(at: int, column: Any) -> Any:
         if at not in coded:
             return column
+        if not coded[at].buffers()[-1].to_pybytes().isascii() and pa.types.is_string(coded[at].type):
+            if column.dtype == "category":
+                return column
+            raise DataError(
+                f"XGBoost did not store the categories of {column.name!r} faithfully, as some are not ASCII. "
+                "Give a pandas column with the categories of training, or train on ASCII names"
+            )
         column, known = column.astype("category"), coded[at].to_pandas()
         seen = column.cat.remove_unused_categories().cat.categories
         if unseen := seen.difference(known).tolist():

@@ -61,12 +61,21 @@ def checked_cast(values: pa.Array, type_: pa.DataType) -> pa.Array:
     try:
         if pa.types.is_boolean(type_) and not values.cast(type_).cast(values.type).equals(values):
             raise pa.ArrowInvalid("only 0 and 1 are booleans")
-        return values.cast(type_)
+        cast = values.cast(type_)
+        if type_ == pa.float32() and not _is_infinite(cast).equals(_is_infinite(values)):
+            raise pa.ArrowInvalid("a value is too large")
+        return cast
     except pa.ArrowException as error:
         raise DataError(
             f"the model's answers, of type {values.type}, do not fit the result type {type_}: {error}. "
             "Pass another result_type"
         ) from None
+
+
+def _is_infinite(values: pa.Array) -> pa.Array:
+    import pyarrow.compute as pc
+
+    return pc.is_inf(values.cast(pa.float64()))
 
 
 def to_column(answer: Any, type_: pa.DataType, output: Output, classes: Sequence[Any] | None) -> pa.Array:
