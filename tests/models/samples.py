@@ -45,7 +45,7 @@ def classes(signal, count, labels=None):
 
 
 def threshold_rows(thresholds, seed=0, rows=600, extras=(0.0, -0.0)):
-    """`thresholds` has some for each of NAMES. Rows hold them, their neighbours in both widths, and `extras`."""
+    """`thresholds` has some for each of NAMES. Rows hold them, their neighbours, and `extras`."""
     random = np.random.default_rng(seed)
     columns = {}
     for name, own in zip(NAMES, thresholds, strict=True):
@@ -58,7 +58,7 @@ def threshold_rows(thresholds, seed=0, rows=600, extras=(0.0, -0.0)):
 
 
 class OnEveryKernel:
-    """A native model and its pickled twins, one on each kernel that this processor has. They must all agree."""
+    """A native model and its pickled twins, one on each kernel of this processor. They must all agree."""
 
     def __init__(self, model):
         self.models = [model]

@@ -24,7 +24,7 @@ def _identity(path: str) -> _Identity:
 
 
 def _outwait_clock(identities: Sequence[_Identity]) -> None:
-    """A file rewritten within one tick keeps its times, so read none until the tick of its last change is over."""
+    """A file rewritten within one tick keeps its times, so none is read in the tick of its last change."""
     if changed := max((identity[0] for identity in identities if identity), default=0):
         tick = _CLOCK_TICK if changed % 10**9 else 1 + _CLOCK_TICK
         wait = tick - (time.time_ns() - changed) / 1e9

@@ -110,7 +110,7 @@ class EstimatorModel(FallbackModel):
 
     @cached_property
     def _samples(self) -> dict[Output, Any]:
-        """What the last step answers for a row of zeros: no attribute tells the shape of every estimator's."""
+        """What the last step answers for a row of zeros, since no attribute tells every answer's shape."""
         last = self.estimator
         while hasattr(last, "steps"):
             last = last.steps[-1][1]

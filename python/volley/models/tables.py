@@ -47,9 +47,7 @@ def as_table(data: Any) -> Any:
 
 def _numpy_table(array: NDArray[Any]) -> Any:
     if isinstance(array, np.ma.MaskedArray):
-        array = np.where(
-            np.ma.getmaskarray(array), np.nan if array.dtype.kind in "fiub" else None, array.data
-        )
+        array = (array if array.dtype.kind == "f" else array.astype(object)).filled(np.nan)
     if array.dtype.names:
         return pa.table({name: to_arrow(array[name], name) for name in array.dtype.names})
     if array.ndim != 2:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import functions as F
+from pyspark.sql.pandas import functions as pandas_functions
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 from pyspark.sql.types import DataType, StructType
 
@@ -17,7 +18,7 @@ from volley.models.loading import load_model
 from volley.models.model import Model, Output
 from volley.models.native import NativeModel
 from volley.runtime.functions import BoundFunction, NativeFunction, PythonFunction
-from volley.spark.shipping import is_connect, ship
+from volley.spark.shipping import is_connect, pickled, ship
 
 _SCALAR_ARROW_UDF = 250  # pyspark's PythonEvalType
 
@@ -51,8 +52,12 @@ def spark_udf(
         )
     load = ship(spark, model)
     if _has_arrow_udfs(spark):
-        return ModelUdf(spark, model, F.arrow_udf(_on_arrow(name, load, output, type_), type_), True)
-    return ModelUdf(spark, model, F.pandas_udf(_on_pandas(name, load, output, type_), type_), True)
+        return ModelUdf(
+            spark, model, pandas_functions.arrow_udf(_on_arrow(name, load, output, type_), type_), True
+        )
+    return ModelUdf(
+        spark, model, pandas_functions.pandas_udf(_on_pandas(name, load, output, type_), type_), True
+    )
 
 
 class ModelUdf:
@@ -98,14 +103,12 @@ class _Embedded(NativeFunction):
         self._load = None if model.native else ship(None, model)
 
     def bind(self, arguments: pa.Schema, result: pa.DataType) -> BoundFunction | PythonFunction:
-        from pyspark import cloudpickle
-
         scorer = self._model.bind(arguments, self._output, result)
         description = str(self._model.describe())
         if self._load is None:
             return BoundFunction(self.__name__, scorer.function, result, description)
         function = _on_arrow(self.__name__, self._load, self._output, self._type, arguments.names)
-        command = cloudpickle.dumps((function, self._type))
+        command = pickled((function, self._type))
         return PythonFunction(self.__name__, _SCALAR_ARROW_UDF, command, result, description)
 
 
@@ -149,7 +152,7 @@ def _on_pandas(name: str, load: Callable[[], Model], output: Output, type_: Data
 
 
 def _has_arrow_udfs(spark: Any) -> bool:
-    return hasattr(F, "arrow_udf") and tuple(map(int, spark.version.split(".")[:2])) >= (4, 1)
+    return hasattr(pandas_functions, "arrow_udf") and tuple(map(int, spark.version.split(".")[:2])) >= (4, 1)
 
 
 def _parsed(spark: Any, type_: DataType | str | None) -> DataType:

@@ -24,15 +24,21 @@ def is_connect(spark: Any) -> bool:
     return type(spark).__module__.startswith("pyspark.sql.connect")
 
 
+def pickled(value: object) -> bytes:
+    """As pyspark pickles a UDF: classes and functions of the user's script travel by value."""
+    from pyspark import cloudpickle
+
+    payload: bytes = cloudpickle.dumps(value)  # type: ignore[no-untyped-call]
+    return payload
+
+
 def ship(spark: Any, model: Model) -> Callable[[], Model]:
     """Gives a function for tasks to call, which loads the model once in each worker, set to one thread.
 
     It pickles without naming Volley, so that it can say what to install where Volley is missing. With `spark`
     None the model always travels inside it.
     """
-    from pyspark import cloudpickle
-
-    payload: bytes = cloudpickle.dumps(model.with_threads(1))
+    payload = pickled(model.with_threads(1))
     digest = hashlib.sha256(payload).hexdigest()
     fetch, version = _carrier(spark, payload, digest), volley.__version__
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ from volley.models.features import Feature
 from volley.models.native import NativeModel, Traits
 
 _SCIKIT_LEARN = trees.CONVERTERS | linear.CONVERTERS
-_OTHERS = {
+_OTHERS: dict[str, Callable[[Any], Predictor]] = {
     "xgboost": boosters.from_xgboost,
     "lightgbm": boosters.from_lightgbm,
     "catboost": catboost.from_catboost,

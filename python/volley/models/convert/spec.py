@@ -82,7 +82,7 @@ def forest_fields(
 
 
 def vector_leaf_fields(trees: Sequence[NDArray[Any]], values: Sequence[NDArray[Any]]) -> dict[str, Any]:
-    """`values` has a row for each leaf of each tree, in the order of its nodes. Numbers the leaves in place."""
+    """`values` has a row for each leaf of each tree, in node order. Numbers the leaves in place."""
     count = 0
     for nodes, rows in zip(trees, values, strict=True):
         nodes["left"][nodes["feature"] < 0] = np.arange(count, count + len(rows))

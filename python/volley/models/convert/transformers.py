@@ -44,7 +44,7 @@ def _pipeline(program: Program, pipeline: Any, frame: Frame) -> Frame:
 
 
 def _function(program: Program, transformer: Any, frame: Frame) -> Frame:
-    """A fitted ColumnTransformer spells "passthrough" this way, and histogram boosting its check of numbers."""
+    """This is how a fitted ColumnTransformer says "passthrough", and histogram boosting checks numbers."""
     from sklearn.utils import check_array
 
     function = transformer.func
@@ -107,7 +107,7 @@ def _scale(program: Program, frame: Frame, *scalings: _Scaling) -> Frame:
         numbers = zip(
             *(np.broadcast_to(np.asarray(x, np.float64), len(terms)).tolist() for x in (a, b)), strict=True
         )
-        terms = list(_scaled(program, terms, (Step(kind, *pair, block) for pair in numbers)))
+        terms = list(_scaled(program, terms, (Step(kind, x, y, block) for x, y in numbers)))
     return Frame(terms, frame.is_sparse)
 
 
@@ -146,7 +146,8 @@ def _max_abs(program: Program, scaler: Any, frame: Frame) -> Frame:
 
 
 def _min_max(program: Program, scaler: Any, frame: Frame) -> Frame:
-    clip = [(Kind.CLIP, *scaler.feature_range)] if scaler.clip else []
+    low, high = scaler.feature_range
+    clip = [(Kind.CLIP, low, high)] if scaler.clip else []
     return _scale(program, frame, (Kind.MULTIPLY_ADD, scaler.scale_, scaler.min_), *clip)
 
 
@@ -155,8 +156,8 @@ _TRANSFORMERS: dict[str, tuple[Callable[[Program, Any, Frame], Frame], str]] = {
     "Pipeline": (_pipeline, "steps memory verbose transform_input"),
     "ColumnTransformer": (
         _column_transformer,
-        "transformers remainder sparse_threshold n_jobs transformer_weights verbose verbose_feature_names_out "
-        "force_int_remainder_cols",
+        "transformers remainder sparse_threshold n_jobs transformer_weights verbose "
+        "verbose_feature_names_out force_int_remainder_cols",
     ),
     "FunctionTransformer": (
         _function,
@@ -169,7 +170,8 @@ _TRANSFORMERS: dict[str, tuple[Callable[[Program, Any, Frame], Frame], str]] = {
     "MinMaxScaler": (_min_max, "feature_range copy clip"),
     "OneHotEncoder": (
         encoders.one_hot,
-        "categories drop sparse_output dtype handle_unknown min_frequency max_categories feature_name_combiner",
+        "categories drop sparse_output dtype handle_unknown min_frequency max_categories "
+        "feature_name_combiner",
     ),
     "OrdinalEncoder": (
         encoders.ordinal,
