@@ -60,7 +60,8 @@ class Profile:
                 for part, seconds in _times(step).items()
             )
             rows.append(
-                f'<tr><td>{html.escape(step.name)}</td><td><div style="display:flex;width:24em">{bars}</div></td>'
+                f"<tr><td>{html.escape(step.name)}</td>"
+                f'<td><div style="display:flex;width:24em">{bars}</div></td>'
                 f"<td>{sum(_times(step).values()):.3f} s</td></tr>"
             )
         legend = " ".join(
@@ -78,8 +79,8 @@ def _advice(step: StepProfile) -> Iterator[str]:
     later_batches = step.batches - step.lanes
     if later_batches > 0 and step.reread_bytes >= _REREAD_BYTES_A_BATCH * later_batches:
         yield (
-            f"{step.name} reads about {step.reread_bytes // later_batches:,} bytes of files for every batch. If "
-            "that is a model being reloaded, load it once: with volley.load_model, or in an iterator UDF."
+            f"{step.name} reads about {step.reread_bytes // later_batches:,} bytes of files a batch. If that "
+            "is a model being reloaded, load it once: with volley.load_model, or in an iterator UDF."
         )
     if step.groups and step.largest_group_rows >= max(_SKEW / step.groups, _SKEWED_SHARE) * step.rows_in:
         yield (
