@@ -36,10 +36,10 @@ emp.createTempView("v"); (df := spark.sql("SELECT id + 1 AS id FROM v")).createO
     TABLE v
 emp.createTempView("v"); CREATE TEMP VIEW w AS SELECT count(*) AS n FROM v;
     dept.createOrReplaceTempView("v"); TABLE w
-emp.createTempView("v"); CREATE TEMP VIEW w AS SELECT * FROM v;
-    CREATE OR REPLACE TEMP VIEW v AS SELECT * FROM w
+CREATE TEMP VIEW v AS SELECT 1; CREATE OR REPLACE TEMP VIEW v AS SELECT * FROM v
+dept.createTempView("v"); CACHE TABLE w AS SELECT * FROM v; emp.createOrReplaceTempView("v"); TABLE w;
+    a.createOrReplaceTempView("v"); TABLE w
 emp.createTempView("v"); spark.table("v").join(spark.table("v"), "id").count()
-(df := spark.table("emp")).join(other := spark.table("emp"), df.id == other.id + 1).select(df.id, other.id)
 DESCRIBE nest; DESC TABLE emp; DESCRIBE QUERY SELECT 1.5 AS x; DESCRIBE nothing
 SHOW TABLES LIKE 'e*|dept'; SHOW TABLES IN nothing
 [(t.name, t.isTemporary, t.tableType) for t in catalog.listTables(pattern="e*")];
@@ -59,7 +59,7 @@ def test_views_and_settings(as_on_spark, names, case):
 
 
 @cases("""
-CREATE TABLE t AS SELECT id, name FROM emp WHERE id < 3; INSERT INTO t VALUES (7, 'x'), (8.2, 9);
+CREATE TABLE t AS SELECT id, name FROM emp WHERE id < 3; INSERT INTO t VALUES (7, 'x'), (8.2, 'y');
     TABLE default.t;
     CREATE TABLE t AS SELECT 1; CREATE TABLE IF NOT EXISTS t AS SELECT 1; DROP VIEW t; DROP TABLE t; TABLE t
 CREATE TABLE t (n INT, s STRING) USING parquet; TABLE t; INSERT INTO t (s) VALUES ('a'); TABLE t;

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakValueDictionary
 
 from volley.engine.conf import WAREHOUSE, Conf
@@ -15,9 +16,19 @@ from volley.plan.frame import Frame, spelled
 from volley.plan.relations.cache import Cached, caches_in
 from volley.plan.syntax import Udf
 
+if TYPE_CHECKING:
+    from volley.engine.request import Request
+
 CATALOG = "spark_catalog"
 DATABASE = "default"
 GLOBAL_VIEWS = "global_temp"
+
+
+class Definition(NamedTuple):
+    """Of a view that SQL made. As in Spark, it follows the views that it reads when they are replaced."""
+
+    plan: Callable[[Request], Frame]
+    reads: frozenset[tuple[str, ...]]
 
 
 class Catalog:
@@ -27,21 +38,37 @@ class Catalog:
         self._conf = conf
         self.functions: dict[str, Udf] = {}
         self.views: dict[tuple[str, ...], Frame] = {}
+        self.definitions: dict[tuple[str, ...], Definition] = {}
         self.persisted: dict[int, Frame] = {}  # by plan id
         self.bound: WeakValueDictionary[int, Frame] = WeakValueDictionary()  # see EmbeddedSession.sql
 
     def view(self, name: Sequence[str]) -> Frame | None:
         return self.views.get(_lowered(name))
 
-    def create_view(self, name: Sequence[str], frame: Frame, *, replace: bool) -> None:
+    def create_view(
+        self, name: Sequence[str], frame: Frame, *, replace: bool, definition: Definition | None = None
+    ) -> None:
         key = _lowered(name)
         if key[:-1] not in ((), (GLOBAL_VIEWS,)):
             raise invalid("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", f"A view cannot be named {spelled(name)}.")
         if key in self.views and not replace:
             raise invalid("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", f"The view {spelled(name)} already exists.")
+        if definition and key in definition.reads:
+            raise invalid("RECURSIVE_VIEW", f"The view {spelled(name)} would read itself.")
+        self._forget(key)
         self.views[key] = frame
+        if definition:
+            self.definitions[key] = definition
+
+    def _forget(self, key: tuple[str, ...]) -> None:
+        """Drops a view's definition, and what was cached by way of it."""
+        self.definitions.pop(key, None)
+        for reader, definition in self.definitions.items():
+            if key in definition.reads and isinstance(plan := self.views[reader].plan, Cached):
+                plan.store.release()
 
     def drop_view(self, name: Sequence[str]) -> bool:
+        self._forget(_lowered(name))
         frame = self.views.pop(_lowered(name), None)
         if frame is not None and isinstance(frame.plan, Cached):
             frame.plan.store.release()

@@ -41,8 +41,8 @@ def matches(name: str, pattern: str | None) -> bool:
 def cache_table(request: Request, name: Sequence[str]) -> None:
     """A saved table is read from its files each time, which gives the same rows."""
     request.table(name)
-    if (view := request.catalog.view(name)) and not is_cached(view):
-        request.catalog.create_view(name, cached(view), replace=True)
+    if (view := request.view(name)) and not is_cached(view):
+        request.catalog.views[tuple(part.lower() for part in name)] = cached(view)
 
 
 def uncache_table(request: Request, name: Sequence[str]) -> None:

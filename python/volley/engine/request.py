@@ -27,6 +27,7 @@ from volley.plan.expressions import Expr, Literal
 from volley.plan.frame import Frame
 from volley.plan.lowering import lower
 from volley.plan.relations import sources
+from volley.plan.relations.cache import is_cached
 from volley.plan.relations.select import select_items
 from volley.plan.resolve import Item
 from volley.plan.steps import Step
@@ -43,6 +44,7 @@ class Request:
         self.conf = dict(state.conf)
         self.time_zone = self.conf[TIME_ZONE]
         self.now = time.time_ns() // 1000
+        self.views_read: set[tuple[str, ...]] = set()
         self.executions: list[Execution] = []
         self._cancelled = False
 
@@ -57,8 +59,16 @@ class Request:
     def cached(self, plan_id: int) -> Frame | None:
         return self.catalog.persisted.get(plan_id) or self.catalog.bound.get(plan_id)
 
+    def view(self, name: Sequence[str]) -> Frame | None:
+        key = tuple(part.lower() for part in name)
+        view, definition = self.catalog.views.get(key), self.catalog.definitions.get(key)
+        if view is None:
+            return None
+        self.views_read |= {key, *(definition.reads if definition else ())}
+        return definition.plan(self) if definition and not is_cached(view) else view
+
     def table(self, name: Sequence[str]) -> Frame:
-        if view := self.catalog.view(name):
+        if view := self.view(name):
             # Its own Frame ends the search for df["x"], so a view never shows what it was made from.
             return Frame(view.plan, view.columns).with_fresh_columns().qualified(name)
         if table := self.catalog.saved_table(name):

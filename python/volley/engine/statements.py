@@ -9,7 +9,7 @@ from pyspark.sql.types import StructType
 from sqlglot import exp
 
 from volley.engine import writing
-from volley.engine.catalog import DATABASE, GLOBAL_VIEWS, not_found
+from volley.engine.catalog import DATABASE, GLOBAL_VIEWS, Definition, not_found
 from volley.engine.catalog_calls import cache_table, matches, uncache_table
 from volley.engine.errors import as_spark_errors
 from volley.engine.request import Request
@@ -18,6 +18,8 @@ from volley.plan.connect.reader import Reader
 from volley.plan.connect.text import bindings_of
 from volley.plan.errors import invalid
 from volley.plan.frame import Frame, spelled
+from volley.plan.functions.casts import cast
+from volley.plan.functions.coercion import common_type
 from volley.plan.functions.literals import null
 from volley.plan.relations.select import select_items, with_names
 from volley.plan.relations.sources import local
@@ -48,6 +50,25 @@ def run_sql(request: Request, relation: Any) -> dict[str, Any]:
             writer.write_table(table)
         result.local_relation.data = sink.getvalue().to_pybytes()
     return {"sql_command_result": {"relation": result}}
+
+
+def _as_first_defined(request: Request, frame: Frame, schema: StructType) -> Frame:
+    """A view keeps its columns and their types, whatever becomes of the tables beneath it."""
+    if [(c.name, c.type) for c in frame.columns] == [(field.name, field.dataType) for field in schema]:
+        return frame
+    items = []
+    for field in schema:
+        found = frame.named(field.name)
+        if (
+            len(found) != 1
+            or common_type([found[0].type, field.dataType], promote_strings=False) != field.dataType
+        ):
+            raise invalid(
+                "INCOMPATIBLE_VIEW_SCHEMA_CHANGE",
+                f"A view no longer gives {spelled([field.name])} as it did; create the view again.",
+            )
+        items.append(Item(cast(request, found[0], field.dataType), (field.name,)))
+    return select_items(frame, items)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,16 +126,28 @@ class _Runner:
             return plan_query(self.reader.scope, bindings_of(self.reader, self.message), query)
 
     def _create_view(self, statement: Q.CreateView) -> None:
-        if isinstance(files := statement.source, Q.Files):
-            options = dict(files.options)
-            with as_spark_errors(planning=True):
-                frame = self.request.read(files.format, [options.pop("path", "")], files.schema, options)
-        else:
-            frame = self._planned(files)
-        if statement.columns:
-            frame = with_names(frame, statement.columns)
+        source, bindings = statement.source, bindings_of(self.reader, self.message)
+
+        def plan(request: Request) -> Frame:
+            if isinstance(source, Q.Files):
+                options = dict(source.options)
+                return request.read(source.format, [options.pop("path", "")], source.schema, options)
+            return plan_query(Scope(request), bindings, source)
+
+        def labelled(frame: Frame) -> Frame:
+            return with_names(frame, statement.columns) if statement.columns else frame
+
+        with as_spark_errors(planning=True):
+            first = plan(self.request)
+        schema = first.schema
+        definition = Definition(
+            lambda request: labelled(_as_first_defined(request, plan(request), schema)),
+            frozenset(self.request.views_read),
+        )
         name = (GLOBAL_VIEWS,) * statement.is_global + statement.name
-        self.request.catalog.create_view(name, frame, replace=statement.replace)
+        self.request.catalog.create_view(
+            name, labelled(first), replace=statement.replace, definition=definition
+        )
 
     def _create_table(self, statement: Q.CreateTable) -> None:
         if isinstance(source := statement.source, StructType):

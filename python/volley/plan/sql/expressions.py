@@ -207,7 +207,7 @@ def _field(bindings: Bindings, value: exp.Expr, name: exp.Expr) -> Syntax:
     struct = bindings.read(value)
     if isinstance(struct, S.Name):
         return S.Name(struct.parts + names_of([name]))
-    return S.Extract(struct, literal(*names_of([name]), STRING))
+    return S.Extract(struct, literal(names_of([name])[0], STRING))
 
 
 @_reads(exp.Bracket, "this expressions")

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
@@ -14,7 +14,10 @@ from volley.plan.resolve import Item, Resolver
 from volley.plan.sql.dialect import parts
 from volley.plan.sql.expressions import Bindings
 
-_SETS_OF = {exp.Rollup: rollup_sets, exp.Cube: cube_sets}
+_SETS_OF: dict[type[exp.Expr], Callable[[int], list[list[int]]]] = {
+    exp.Rollup: rollup_sets,
+    exp.Cube: cube_sets,
+}
 _MOST_SETS = 4096
 
 

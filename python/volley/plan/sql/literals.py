@@ -14,7 +14,12 @@ from volley.plan.sql.dialect import NUMBER
 from volley.plan.sql.types import DAY_TIME_FIELDS, YEAR_MONTH_FIELDS
 from volley.plan.types import BYTE, DOUBLE, FLOAT, INT, LONG, SHORT
 
-_INTEGERS = {"y": [(BYTE, 8)], "s": [(SHORT, 16)], "l": [(LONG, 64)], "": [(INT, 32), (LONG, 64)]}
+_INTEGERS: dict[str, list[tuple[T.DataType, int]]] = {
+    "y": [(BYTE, 8)],
+    "s": [(SHORT, 16)],
+    "l": [(LONG, 64)],
+    "": [(INT, 32), (LONG, 64)],
+}
 _LARGEST_FLOAT = 3.4028235e38
 
 # A unit: the field that it counts towards, and its size in months or microseconds.

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from pyspark.sql.types import StructType
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from volley.plan.errors import refused
 from volley.plan.sql.dialect import DIALECT, Parser
