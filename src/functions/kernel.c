@@ -15,19 +15,28 @@ static volley_status compare(volley_call *call)
 
 static const volley_kernel order_kernels[] = {{"compare", compare, false}, {0}};
 
-extern const volley_kernel volley_time_kernels[];
+extern const volley_kernel volley_decimal_kernels[], volley_encoding_kernels[], volley_hash_kernels[],
+    volley_mathematics_kernels[], volley_numeral_kernels[], volley_parse_kernels[], volley_string_kernels[],
+    volley_time_kernels[];
 
 static const volley_kernel *const families[] = {
-    order_kernels,
-    volley_time_kernels,
+    volley_decimal_kernels,     volley_encoding_kernels, volley_hash_kernels,
+    volley_mathematics_kernels, volley_numeral_kernels,  volley_parse_kernels,
+    volley_string_kernels,      volley_time_kernels,     order_kernels,
 };
 
-static const volley_kernel *find_kernel(const char *name)
+const volley_kernel *volley_kernel_find_in(const volley_kernel *table, const char *name)
 {
-    for (size_t i = 0; i < sizeof families / sizeof *families; i++)
-        for (const volley_kernel *kernel = families[i]; kernel->name; kernel++)
-            if (strcmp(kernel->name, name) == 0) return kernel;
-    return NULL;
+    while (table->name && strcmp(table->name, name) != 0) table++;
+    return table->name ? table : NULL;
+}
+
+const volley_kernel *volley_kernel_find(const char *name)
+{
+    const volley_kernel *found = NULL;
+    for (size_t i = 0; i < sizeof families / sizeof *families && !found; i++)
+        found = volley_kernel_find_in(families[i], name);
+    return found;
 }
 
 volley_status volley_give_int(volley_call *call, int64_t value)
@@ -98,71 +107,112 @@ void *volley_scratch(volley_call *call, size_t size)
     return volley_buffer_reserve(&call->scratch, size + 1) ? call->scratch.data : NULL;
 }
 
+char *volley_terminated(volley_call *call, volley_text text)
+{
+    char *copy = volley_scratch(call, (size_t)text.size + 1);
+    if (!copy) return NULL;
+    memcpy(copy, text.data, (size_t)text.size);
+    copy[text.size] = '\0';
+    return copy;
+}
+
+void volley_end_item(volley_call *call)
+{
+    int64_t end = (int64_t)call->bytes.size;
+    if (!volley_buffer_append(&call->item_offsets, &end, sizeof end)) call->out_of_memory = true;
+}
+
 static bool gives_text(const volley_call *call)
 {
     return call->type.kind == VOLLEY_TYPE_STRING || call->type.kind == VOLLEY_TYPE_BINARY;
 }
 
-static volley_status compute_rows(const volley_kernel *kernel, volley_call *call, bool trying,
-                                  struct ArrowArray *out)
+static int64_t item_count(const volley_call *call)
 {
+    return (int64_t)(call->item_offsets.size / sizeof(int64_t)) - 1;
+}
+
+static volley_status compute_rows(const volley_kernel_job *job, volley_call *call, struct ArrowArray *out)
+{
+    int64_t *offsets = call->values;
     for (call->row = 0; call->row < out->length; call->row++) {
-        size_t start = call->bytes.size;
+        size_t bytes_before = call->bytes.size, items_before = call->item_offsets.size;
         call->is_null = false;
-        for (int i = 0; i < call->n_args && !kernel->takes_nulls; i++)
+        for (int i = 0; i < call->n_args && !job->kernel->takes_nulls; i++)
             call->is_null |= volley_arg_is_null(call, i);
-        volley_status status = call->is_null ? VOLLEY_OK : kernel->compute(call);
+        volley_status status = call->is_null ? VOLLEY_OK : job->kernel->compute(call);
         if (call->out_of_memory) return volley_no_memory(call->err);
-        if (status && !(trying && status == VOLLEY_BAD_DATA)) return status;
+        if (status && !(job->trying && status == VOLLEY_BAD_DATA)) return status;
         if (status || call->is_null) {
-            call->bytes.size = start;
+            call->bytes.size = bytes_before;
+            call->item_offsets.size = items_before;
             out->null_count++;
         } else {
             volley_set_bit((void *)out->buffers[0], call->row, true);
         }
-        if (gives_text(call)) ((int64_t *)call->values)[call->row + 1] = (int64_t)call->bytes.size;
+        if (gives_text(call)) offsets[call->row + 1] = (int64_t)call->bytes.size;
+        if (call->type.kind == VOLLEY_TYPE_LIST) offsets[call->row + 1] = item_count(call);
     }
     return VOLLEY_OK;
 }
 
-volley_status volley_kernel_run(const char *name, const struct ArrowSchema *schemas,
-                                const struct ArrowArray *arrays, int n_args, const struct ArrowSchema *result,
-                                bool trying, struct ArrowArray *out, volley_error *err)
+static void *taken(volley_buffer *buffer)
 {
-    const volley_kernel *kernel = find_kernel(name);
-    if (!kernel || n_args < 1)
-        return volley_fail(err, VOLLEY_BAD_ARGUMENT, "no kernel %s takes %d arguments", name, n_args);
-    volley_argument *args = calloc((size_t)n_args, sizeof *args);
-    if (!args) return volley_no_memory(err);
-    volley_call call = {.args = args, .n_args = n_args, .type = volley_type_of(result), .err = err};
-    struct ArrowArray made = {0};
-    size_t rows = (size_t)arrays[0].length;
+    void *data = buffer->data;
+    *buffer = (volley_buffer){0};
+    return data;
+}
 
-    volley_status status = volley_array_init(&made, arrays[0].length, gives_text(&call) ? 3 : 2, 0, err);
-    for (int i = 0; i < n_args && !status; i++) {
-        args[i] = (volley_argument){volley_type_of(&schemas[i]), {0}, &schemas[i], &arrays[i]};
-        status = volley_layout_init(&args[i].layout, &schemas[i], err);
+static volley_status make_result(const volley_kernel_job *job, volley_call *call, struct ArrowArray *out)
+{
+    bool is_list = call->type.kind == VOLLEY_TYPE_LIST;
+    int64_t rows = job->arrays[0].length;
+    volley_status status = volley_array_init(out, rows, gives_text(call) ? 3 : 2, is_list, call->err);
+    if (status) return status;
+    out->buffers[0] = calloc((size_t)rows / 8 + 1, 1);
+    out->buffers[1] = call->values =
+        calloc((size_t)rows + 1, call->type.width ? (size_t)call->type.width : 1);
+    volley_end_item(call);
+    if (!out->buffers[0] || !call->values || call->out_of_memory || !volley_buffer_reserve(&call->bytes, 1))
+        return volley_no_memory(call->err);
+
+    status = compute_rows(job, call, out);
+    if (!status && is_list) status = volley_array_init(out->children[0], item_count(call), 3, 0, call->err);
+    if (status) return status;
+    if (is_list) {
+        out->children[0]->buffers[1] = taken(&call->item_offsets);
+        out->children[0]->buffers[2] = taken(&call->bytes);
+    } else if (gives_text(call)) {
+        out->buffers[2] = taken(&call->bytes);
     }
-    if (status) goto done;
-    made.buffers[0] = calloc(rows / 8 + 1, 1);
-    made.buffers[1] = call.values = calloc(rows + 1, call.type.width ? (size_t)call.type.width : 1);
-    if (!made.buffers[0] || !call.values || !volley_buffer_reserve(&call.bytes, 1)) {
-        status = volley_no_memory(err);
-        goto done;
+    return VOLLEY_OK;
+}
+
+volley_status volley_kernel_run(const volley_kernel_job *job, struct ArrowArray *out, volley_error *err)
+{
+    volley_argument *args = calloc((size_t)job->n_args, sizeof *args);
+    if (!args) return volley_no_memory(err);
+    volley_call call = {.args = args,
+                        .n_args = job->n_args,
+                        .type = volley_type_of(job->result),
+                        .err = err,
+                        .context = job->context};
+    struct ArrowArray made = {0};
+
+    volley_status status = VOLLEY_OK;
+    for (int i = 0; i < job->n_args && !status; i++) {
+        args[i] = (volley_argument){volley_type_of(&job->schemas[i]), {0}, &job->schemas[i], &job->arrays[i]};
+        status = volley_layout_init(&args[i].layout, &job->schemas[i], err);
     }
-    status = compute_rows(kernel, &call, trying, &made);
-    if (status) goto done;
-    if (gives_text(&call)) {
-        made.buffers[2] = call.bytes.data;
-        call.bytes = (volley_buffer){0};
-    }
-    *out = volley_array_move(&made);
-done:
+    if (!status) status = make_result(job, &call, &made);
+    if (!status) *out = volley_array_move(&made);
+
     volley_array_reset(&made);
     volley_buffer_reset(&call.bytes);
+    volley_buffer_reset(&call.item_offsets);
     volley_buffer_reset(&call.scratch);
     free(call.state);
-    for (int i = 0; i < n_args; i++) volley_layout_reset(&args[i].layout);
+    for (int i = 0; i < job->n_args; i++) volley_layout_reset(&args[i].layout);
     free(args);
     return status;
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "arrow/array.h"
+#include "arrow/cast_number.h"
 #include "arrow/layout.h"
 #include "base/buffer.h"
 #include "base/error.h"
@@ -31,11 +32,12 @@ typedef struct {
     int64_t row;
     volley_type type; /* of the result */
     volley_error *err;
-    void *state; /* the kernel's own, from one row to the next; NULL at first, and passed to free() last */
+    void *context; /* of the job */
+    void *state;   /* the kernel's own, from one row to the next; NULL at first, and passed to free() last */
 
     void *values;
     volley_buffer bytes; /* a string or binary result is whatever the row adds to this */
-    volley_buffer scratch;
+    volley_buffer item_offsets, scratch;
     bool is_null, out_of_memory;
 } volley_call;
 
@@ -46,31 +48,34 @@ typedef struct {
     bool takes_nulls; /* otherwise a null argument gives null */
 } volley_kernel;
 
-/* The result is a number, boolean, date, timestamp, string or binary. If `trying`, bad data gives nulls. */
-volley_status volley_kernel_run(const char *name, const struct ArrowSchema *schemas,
-                                const struct ArrowArray *arrays, int n_args, const struct ArrowSchema *result,
-                                bool trying, struct ArrowArray *out, volley_error *err);
+/* NULL if there is none of that name. */
+const volley_kernel *volley_kernel_find(const char *name);
+const volley_kernel *volley_kernel_find_in(const volley_kernel *table, const char *name);
+
+typedef struct {
+    const volley_kernel *kernel;
+    const struct ArrowSchema *schemas; /* of the arguments: one at least, all of one length */
+    const struct ArrowArray *arrays;
+    int n_args;
+    const struct ArrowSchema *result; /* any atom, or a large list of large strings */
+    bool trying;                      /* bad data gives nulls */
+    void *context;
+} volley_kernel_job;
+
+volley_status volley_kernel_run(const volley_kernel_job *job, struct ArrowArray *out, volley_error *err);
 
 /* Reading any row of a column. Integers include booleans, dates and timestamps. */
 
 static inline int64_t volley_int_at(volley_type type, const struct ArrowArray *array, int64_t row)
 {
-    const void *values = array->buffers[1];
     row += array->offset;
-    switch (type.width) {
-    case 8: return ((const int64_t *)values)[row];
-    case 4: return ((const int32_t *)values)[row];
-    case 2: return ((const int16_t *)values)[row];
-    case 1: return ((const int8_t *)values)[row];
-    default: return volley_bit(values, row);
-    }
+    return type.width ? volley_load_integer(array->buffers[1], type.width, row)
+                      : volley_bit(array->buffers[1], row);
 }
 
 static inline double volley_double_at(volley_type type, const struct ArrowArray *array, int64_t row)
 {
-    const void *values = array->buffers[1];
-    row += array->offset;
-    return type.width == 8 ? ((const double *)values)[row] : ((const float *)values)[row];
+    return volley_load_real(array->buffers[1], type.width, array->offset + row);
 }
 
 static inline volley_int128 volley_unscaled_at(const struct ArrowArray *array, int64_t row)
@@ -119,6 +124,14 @@ static inline bool volley_text_is(volley_text text, const char *word)
     return (size_t)text.size == strlen(word) && memcmp(text.data, word, (size_t)text.size) == 0;
 }
 
+/* Without the spaces and control characters at either end. */
+static inline volley_text volley_text_trimmed(volley_text text)
+{
+    while (text.size && (uint8_t)text.data[text.size - 1] <= ' ') text.size--;
+    while (text.size && (uint8_t)*text.data <= ' ') text = (volley_text){text.data + 1, text.size - 1};
+    return text;
+}
+
 /* How much of a value a message shows, as the precision of "%.*s". */
 static inline int volley_shown_size(volley_text text)
 {
@@ -137,6 +150,16 @@ void volley_put(volley_call *call, const void *bytes, int64_t size);
 void volley_put_repeated(volley_call *call, char byte, int64_t count);
 __attribute__((format(printf, 2, 3))) void volley_put_format(volley_call *call, const char *format, ...);
 
+static inline void volley_put_text(volley_call *call, volley_text text)
+{
+    volley_put(call, text.data, text.size);
+}
+
+static inline void volley_put_word(volley_call *call, const char *word)
+{
+    volley_put(call, word, (int64_t)strlen(word));
+}
+
 static inline void volley_put_byte(volley_call *call, char byte)
 {
     if (call->bytes.size < call->bytes.capacity)
@@ -145,7 +168,13 @@ static inline void volley_put_byte(volley_call *call, char byte)
         volley_put(call, &byte, 1);
 }
 
+/* For a list result: what was put since the last item is the next one. */
+void volley_end_item(volley_call *call);
+
 /* Lends `size` bytes until it is next called. NULL if memory ran out. */
 void *volley_scratch(volley_call *call, size_t size);
+
+/* A copy in the scratch space, with a terminator. */
+char *volley_terminated(volley_call *call, volley_text text);
 
 #endif

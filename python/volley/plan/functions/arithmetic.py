@@ -2,7 +2,6 @@
 
 import dataclasses
 import importlib
-from collections.abc import Callable
 
 from pyspark.sql import types as T
 
@@ -18,7 +17,7 @@ from volley.plan.functions.numbers import (
     as_decimal,
     whole_digits,
 )
-from volley.plan.functions.table import Invocation, function, sql, text
+from volley.plan.functions.table import Invocation, call_label, function, sql, text
 from volley.plan.functions.templates import raising
 from volley.plan.types import DOUBLE, INT, LONG, NULL, SHORT, quoted, to_duckdb
 
@@ -149,17 +148,17 @@ def _as_doubles(call: Invocation) -> Invocation:
     return dataclasses.replace(call, args=tuple(cast(call.context, arg, DOUBLE) for arg in call.args))
 
 
-def _named(rule: Callable[[Invocation], Expr]) -> Callable[[Invocation], Expr]:
-    def named(call: Invocation) -> Expr:
-        left, right = (arg.name for arg in call.args)
-        name = f"{call.name}({left}, {right})" if call.name[0].isalpha() else f"({left} {call.name} {right})"
-        result = _temporal(call) or rule(call).named(name)
-        return result if result.name and not call.name[0].isalpha() else result.named(name)
-
-    return named
-
-
-function(f"+ - * / % pmod {' '.join(_OPERATORS)}", 2, label=None)(_named(_binary))
+@function("+ -", 1, 2, label=None)
+@function(f"* / % pmod {' '.join(_OPERATORS)}", 2, label=None)
+def _arithmetic(call: Invocation) -> Expr:
+    names = [arg.name for arg in call.args]
+    if len(names) == 1:
+        return (_negative if call.name == "-" else _positive)(call).named(f"({call.name} {names[0]})")
+    if call.name[0].isalpha():
+        return (_temporal(call) or _binary(call)).named(call_label(call))
+    name = INFIX.format(*names, name=call.name)
+    result = _temporal(call) or _binary(call).named(name)
+    return result.named(result.name or name)
 
 
 @function("div", 2, label=INFIX)

@@ -240,7 +240,7 @@ def _to_text(context: Context, expr: Expr, *, showing: bool) -> Expr:
         case T.BinaryType() if showing:
             return sql(r"'[' || rtrim(regexp_replace(hex({0}), '..', '\0 ', 'g')) || ']'", STRING, expr)
         case T.BinaryType():
-            return kernel("decode", STRING, expr, text("UTF-8"))
+            return kernel("apply", STRING, expr, text("UTF-8"), helper=bytes.decode)
         case T.FloatType() | T.DoubleType():
             # Between these bounds DuckDB writes what Java does.
             plain = "abs({0}) >= 0.001::DOUBLE AND abs({0}) < 1e7 OR {0} = 0"

@@ -2,7 +2,8 @@
 
 import dataclasses
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
 from typing import Any
 
 from pyspark.sql import types as T
@@ -15,7 +16,7 @@ from volley.plan.functions.casts import INSTANTS, INTERVALS, NESTED, cast
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.literals import literal
 from volley.plan.functions.numbers import BY_WIDTH, FLOATING, as_decimal, wider_decimal
-from volley.plan.functions.table import Invocation, call_label, function, sql
+from volley.plan.functions.table import Invocation, Rule, call_label, function, sql
 from volley.plan.types import DOUBLE, FLOAT, LONG, NULL, TIMESTAMP, TIMESTAMP_NTZ, inner_types, quoted
 
 
@@ -137,6 +138,27 @@ def expect_number(call: Invocation, index: int) -> Expr:
     return arg if isinstance(arg.type, T.NumericType) else expect(call, index, DOUBLE)
 
 
+def with_defaults(
+    names: str, least: int, *defaults: Expr, label: str | None = None
+) -> Callable[[Rule], Rule]:
+    """Like `function`, for last arguments that may be left out. They still appear in the column's name."""
+
+    def completed(call: Invocation) -> Invocation:
+        return dataclasses.replace(call, args=call.args + defaults[len(call.args) - least :])
+
+    def name(call: Invocation) -> str:
+        call = completed(call)
+        return label.format(*(arg.name for arg in call.args), name=call.name) if label else call_label(call)
+
+    def register(rule: Rule) -> Rule:
+        function(names, least, least + len(defaults), label=name)(
+            wraps(rule)(lambda call: rule(completed(call)))
+        )
+        return rule
+
+    return register
+
+
 def define(
     names: str,
     parameters: Sequence[DataType],
@@ -149,27 +171,15 @@ def define(
 ) -> None:
     """Adds a function that casts its arguments to `parameters` and fills in `template`.
 
-    A template that is one bare word names a C kernel. `defaults` are values for the last parameters, and
-    appear in the column's name.
+    A template that is one bare word names a C kernel. `defaults` are values for the last parameters.
     """
-    least = len(parameters) - len(defaults)
-
-    def completed(call: Invocation) -> Invocation:
-        missing = [
-            literal(defaults[i - least], parameters[i]) for i in range(len(call.args), len(parameters))
-        ]
-        return dataclasses.replace(call, args=(*call.args, *missing))
 
     def rule(call: Invocation) -> Expr:
-        call = completed(call)
         args = [expect(call, index, type_) for index, type_ in enumerate(parameters)]
         if template.isidentifier():
             return kernel(template, result, *args, nullable=nullable)
         return sql(template, result, *args, nullable=nullable)
 
-    def name(call: Invocation) -> str:
-        call = completed(call)
-        return label.format(*(arg.name for arg in call.args), name=call.name) if label else call_label(call)
-
-    rule.__module__ = sys._getframe(1).f_globals["__name__"]  # the family is that of the caller
-    function(names, least, len(parameters), label=name)(rule)
+    rule.__module__ = sys._getframe(1).f_globals["__name__"]  # its family is that of the caller
+    least = len(parameters) - len(defaults)
+    with_defaults(names, least, *map(literal, defaults, parameters[least:]), label=label)(rule)

@@ -6,6 +6,7 @@ import itertools
 import re
 import threading
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -15,10 +16,15 @@ from pyspark.sql.types import DataType
 from volley._native import functions as native
 from volley.plan.expressions import Expr
 from volley.plan.functions.table import sql
+from volley.plan.functions.templates import slots
 from volley.plan.types import to_arrow, to_duckdb
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+
+# What a kernel of src/python/functions calls: one object for good, so that it is registered once.
+Helper = Callable[..., Any] | None
 
 
 @dataclass(frozen=True)
@@ -34,13 +40,14 @@ class _Kernel:
     name: str
     duckdb_type: str
     trying: bool
+    helper: Helper
     arrow_type: pa.DataType = field(compare=False)
 
     def run(self, *columns: pa.ChunkedArray) -> Any:
         arrays = [
             column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in columns
         ]
-        return pa.array(_Capsules(native.run(self.name, arrays, self.arrow_type, self.trying)))
+        return pa.array(_Capsules(native.run(self.name, arrays, self.arrow_type, self.trying, self.helper)))
 
 
 _lock = threading.Lock()
@@ -50,9 +57,9 @@ _kernels: dict[str, _Kernel] = {}
 _registered: weakref.WeakKeyDictionary[DuckDBPyConnection, set[str]] = weakref.WeakKeyDictionary()
 
 
-def kernel_name(name: str, type_: DataType, *, trying: bool = False) -> str:
+def kernel_name(name: str, type_: DataType, *, trying: bool = False, helper: Helper = None) -> str:
     """What a template calls a kernel that gives `type_`. If `trying`, a row that fails gives null."""
-    entry = _Kernel(name, to_duckdb(type_), trying, to_arrow(type_, for_duckdb=True))
+    entry = _Kernel(name, to_duckdb(type_), trying, helper, to_arrow(type_, for_duckdb=True))
     with _lock:
         if entry not in _names:
             _names[entry] = f"volley_{name}_{next(_numbers)}"
@@ -61,9 +68,14 @@ def kernel_name(name: str, type_: DataType, *, trying: bool = False) -> str:
 
 
 def kernel(
-    name: str, type_: DataType, *args: Expr, trying: bool = False, nullable: bool | None = None
+    name: str,
+    type_: DataType,
+    *args: Expr,
+    trying: bool = False,
+    nullable: bool | None = None,
+    helper: Helper = None,
 ) -> Expr:
-    template = f"{kernel_name(name, type_, trying=trying)}({', '.join(f'{{{i}}}' for i in range(len(args)))})"
+    template = f"{kernel_name(name, type_, trying=trying, helper=helper)}({slots(len(args))})"
     return sql(template, type_, *args, nullable=True if trying else nullable)
 
 

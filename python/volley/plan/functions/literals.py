@@ -4,7 +4,6 @@ import datetime
 import math
 from decimal import Decimal
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from pyspark.sql import types as T
@@ -12,6 +11,7 @@ from pyspark.sql.types import DataType
 
 from volley.plan.expressions import Literal
 from volley.plan.types import BOOLEAN, INT, LONG, NULL
+from volley.zones import zone_named
 
 _MICROS_IN = (86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000)  # a day, an hour, a minute, a second
 
@@ -63,8 +63,8 @@ def _java_text(value: np.floating[Any]) -> str:
 
 def _offset(micros: int, time_zone: str) -> int:
     try:
-        offset = datetime.datetime.fromtimestamp(micros // 1_000_000, ZoneInfo(time_zone)).utcoffset()
-    except (KeyError, ValueError, OverflowError):
+        offset = datetime.datetime.fromtimestamp(micros // 1_000_000, zone_named(time_zone)).utcoffset()
+    except (ValueError, OverflowError):
         return 0
     return offset // datetime.timedelta(microseconds=1) if offset else 0
 

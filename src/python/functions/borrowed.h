@@ -1,0 +1,25 @@
+/* Kernels whose row loop calls CPython's own C code: Unicode tables, codecs, digests, regular expressions.
+ * They run with the GIL held, and fail with VOLLEY_FUNCTION_FAILED when they leave an exception set. */
+#ifndef VOLLEY_PYTHON_FUNCTIONS_BORROWED_H
+#define VOLLEY_PYTHON_FUNCTIONS_BORROWED_H
+
+#include "python/module.h"
+
+#include "functions/kernel.h"
+
+/* What volley_call.context points to. */
+typedef struct {
+    PyObject *helper; /* borrowed from the caller */
+    PyObject *kept;   /* the kernel's own, from one row to the next */
+    volley_text kept_for;
+} volley_py_context;
+
+extern const volley_kernel volley_py_text_kernels[], volley_py_regex_kernels[];
+
+/* A string or binary argument, as str or bytes. */
+PyObject *volley_py_arg(const volley_call *call, int index);
+
+/* Adds a str to the result. Consumes `text`, which may be NULL. */
+volley_status volley_py_put_taking(volley_call *call, PyObject *text);
+
+#endif
