@@ -110,7 +110,7 @@ static volley_status parse(volley_call *call)
     if (text.size && kind == VOLLEY_TYPE_DECIMAL && is_numeral(text))
         return parse_decimal(call, text, terminated);
     return volley_fail(call->err, VOLLEY_BAD_DATA,
-                       "[CAST_INVALID_INPUT] The text '%.*s' is no %s. Use try_cast to get NULL instead.",
+                       "[CAST_INVALID_INPUT] The text '%.*s' cannot be cast to %s. Use try_cast to get NULL instead.",
                        volley_shown_size(whole), whole.data, volley_type_name(call->type));
 }
 

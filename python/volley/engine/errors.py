@@ -26,6 +26,7 @@ _BY_CLASS: dict[type[Exception], _Class] = {
 }
 # DuckDB's own checks, by the start of their messages.
 _DUCKDB_CONDITIONS = {
+    r"Overflow in (addition|subtraction|multiplication) of INT(8|16) ": "BINARY_ARITHMETIC_OVERFLOW",
     r"Out of Range Error|Conversion Error: (Type|Overflow|Casting value|Could not cast)": "ARITHMETIC_OVERFLOW",
     r"Invalid Input Error: More than one row returned": "SCALAR_SUBQUERY_TOO_MANY_ROWS",
     r"Invalid Input Error: Map keys must be unique": "DUPLICATED_MAP_KEY",
@@ -49,7 +50,7 @@ def from_step_text(text: str) -> Exception:
 
 def _of_condition(condition: str, message: str) -> Exception:
     kind = next((kind for pattern, kind in _BY_CONDITION if re.match(pattern, condition)), None)
-    if condition == "CAST_INVALID_INPUT" and not re.search(r'to "BOOLEAN"', message):
+    if condition == "CAST_INVALID_INPUT" and not re.search(r"cast to boolean", message):
         is_time = re.search(r'to "(DATE|TIMESTAMP)', message)
         kind = spark.DateTimeException if is_time else spark.NumberFormatException
     return (kind or spark.SparkRuntimeException)(message=f"[{condition}] {message}", errorClass=condition)

@@ -239,9 +239,11 @@ def _answer(columns, values):
     return f"{', '.join(heads)} = {' | '.join(values)}".rstrip()
 
 
-def disagreements(table, answers, expected):
-    return [
-        f"{case.line}\n  expected {wanted}\n     found {found}"
-        for case, found, wanted in zip(table.cases, answers, expected, strict=True)
-        if wanted is None or not agree(wanted, found)
-    ]
+def difference(expected, found):
+    """The first few parts of two answers that differ."""
+    (expected_head, _, expected_rows), (found_head, _, found_rows) = (
+        answer.rpartition(" = ") for answer in (str(expected), found)
+    )
+    rows = itertools.zip_longest(expected_rows.split(" | "), found_rows.split(" | "), fillvalue="nothing")
+    parts = [("column", (expected_head, found_head)), *((f"row {row}", pair) for row, pair in enumerate(rows))]
+    return "".join([f"\n  {place}: expected {a}, found {b}" for place, (a, b) in parts if not agree(a, b)][:3])
