@@ -1,6 +1,6 @@
 #include "python/module.h"
 
-PyObject *volley_py_raise(volley_status status, const volley_error *err)
+PyObject *volley_py_error_class(volley_status status)
 {
     static const char *const classes[] = {
         [VOLLEY_BAD_ARGUMENT] = "VolleyError",
@@ -14,10 +14,16 @@ PyObject *volley_py_raise(volley_status status, const volley_error *err)
     };
     PyObject *errors = PyImport_ImportModule("volley.errors");
     PyObject *class = errors ? PyObject_GetAttrString(errors, classes[status]) : NULL;
+    Py_XDECREF(errors);
+    return class;
+}
+
+PyObject *volley_py_raise(volley_status status, const volley_error *err)
+{
+    PyObject *class = volley_py_error_class(status);
     /* PyErr_Format survives a message that was cut inside a character. */
     if (class) PyErr_Format(class, "%s", err->message);
     Py_XDECREF(class);
-    Py_XDECREF(errors);
     return NULL;
 }
 

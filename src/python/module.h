@@ -13,7 +13,10 @@ int volley_py_add_runtime(PyObject *module);
 int volley_py_add_values(PyObject *module);
 int volley_py_add_functions(PyObject *module);
 
-/* Raises the class of volley.errors that stands for `status`. Returns NULL. */
+/* A new reference to the class of volley.errors that stands for `status`. */
+PyObject *volley_py_error_class(volley_status status);
+
+/* Raises that class. Returns NULL. */
 PyObject *volley_py_raise(volley_status status, const volley_error *err);
 
 /* Move the Arrow struct out of an object that has the matching __arrow_c_*__ method. They return -1 with an
