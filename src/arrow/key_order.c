@@ -56,7 +56,8 @@ static uint64_t float_word(double value)
     return word;
 }
 
-static uint64_t mix_value(uint64_t hash, const volley_layout *layout, const struct ArrowArray *column, int64_t row)
+static uint64_t mix_value(uint64_t hash, const volley_layout *layout, const struct ArrowArray *column,
+                          int64_t row)
 {
     if (!volley_is_valid(column, row)) return mix(hash, 0x5bd1e9955bd1e995U);
     const void *values = column->buffers[1];
@@ -68,7 +69,8 @@ static uint64_t mix_value(uint64_t hash, const volley_layout *layout, const stru
         return size ? mix_bytes(hash, (const uint8_t *)column->buffers[2] + start, size) : mix(hash, 0);
     }
     if (layout->type == VOLLEY_TYPE_FLOAT)
-        return mix(hash, float_word(layout->width == 8 ? ((const double *)values)[at] : ((const float *)values)[at]));
+        return mix(hash, float_word(layout->width == 8 ? ((const double *)values)[at]
+                                                       : ((const float *)values)[at]));
     if (layout->width == 8) return mix(hash, ((const uint64_t *)values)[at]);
     return mix_bytes(hash, (const uint8_t *)values + at * layout->width, layout->width);
 }

@@ -49,7 +49,8 @@ static volley_status next_sorted(void *state, struct ArrowArray *out, volley_err
         return VOLLEY_OK;
     }
     gather->next_row += count;
-    return volley_array_take(&gather->layout, &gather->table, gather->order + gather->next_row - count, count, out, err);
+    return volley_array_take(&gather->layout, &gather->table, gather->order + gather->next_row - count, count,
+                             out, err);
 }
 
 static void free_gathering(void *state)
@@ -93,7 +94,8 @@ static volley_status sort_held(gathering *gather, const int64_t *keys, int64_t n
     if (status) return status;
 
     int64_t rows = gather->table.length;
-    gather->batch_rows = 1 + BATCH_BYTES * rows / (1 + volley_array_bytes(&gather->layout, &gather->table, 0, rows));
+    gather->batch_rows =
+        1 + BATCH_BYTES * rows / (1 + volley_array_bytes(&gather->layout, &gather->table, 0, rows));
     gather->order = malloc((size_t)(rows + 1) * sizeof *gather->order);
     if (!gather->order) return volley_no_memory(err);
     return volley_order_by_keys(&gather->layout, &gather->table, keys, n_keys, gather->order, err);

@@ -285,7 +285,7 @@ static volley_status queue_output(volley_lane *lane, volley_slot *slot, struct A
 {
     volley_pump *pump = lane->pump;
     const volley_layout *layout = &pump->plan.output_type.layout;
-    volley_output *output = calloc(1, sizeof *output);
+    volley_finished *output = calloc(1, sizeof *output);
     if (!output) {
         volley_array_reset(rows);
         return volley_no_memory(err);

@@ -18,7 +18,7 @@ static void close_pump(volley_step *step)
         volley_lane_reset(&pump->lanes[i]);
     }
     for (volley_slot *slot; (slot = pump->head); free(slot)) {
-        for (volley_output *output; (output = slot->first); free(output)) {
+        for (volley_finished *output; (output = slot->first); free(output)) {
             volley_store_discard(&pump->store, &output->rows);
             slot->first = output->next;
         }
@@ -86,7 +86,7 @@ static volley_status next_batch(void *state, struct ArrowArray *out, volley_erro
     }
     volley_status status = VOLLEY_OK;
     if (pump->head) {
-        volley_output *output = pump->head->first;
+        volley_finished *output = pump->head->first;
         pump->head->first = output->next;
         pump->head->lane->queued_bytes -= output->bytes;
         pump->queued_bytes -= output->bytes;

@@ -5,16 +5,16 @@
 
 #include "udf/pump.h"
 
-typedef struct volley_output {
+typedef struct volley_finished {
     volley_parcel rows;
     int64_t bytes;
-    struct volley_output *next;
-} volley_output;
+    struct volley_finished *next;
+} volley_finished;
 
 /* The place of one bundle's results in the order of the output. */
 typedef struct volley_slot {
     volley_lane *lane;
-    volley_output *first, *last;
+    volley_finished *first, *last;
     bool done;
     struct volley_slot *next;
 } volley_slot;

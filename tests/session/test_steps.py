@@ -27,7 +27,7 @@ def traced(tmp_path):
 
 def test_a_filter_that_does_not_read_the_udf_goes_beneath_it(spark, traced):
     twice, calls = traced
-    df = spark.range(10).withColumn("y", twice("id")).filter((F.col("y") > 14) & (F.col("id") % 2 == 0))
+    df = spark.range(10).withColumn("y", twice("id")).filter((F.col("id") % 2 == 0) & (F.col("y") > 14))
     assert df.collect() == [(8, 16)]
     assert calls() == [0, 2, 4, 6, 8]
 

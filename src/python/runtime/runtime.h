@@ -12,6 +12,7 @@
 #define VOLLEY_WORKERS_CAPSULE "volley.workers"
 
 extern PyMethodDef volley_py_query_methods[], volley_py_step_methods[], volley_py_channel_methods[];
+extern PyMethodDef volley_py_gather_methods[];
 
 /* Ends a function whose results are no longer wanted. It is no Exception, so that users' code lets it pass.
  */
