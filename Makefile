@@ -8,7 +8,7 @@ PACKAGE_INPUTS := $(shell find include src cmake -type f) CMakeLists.txt
 
 export PATH := $(CURDIR)/$(DEV)/bin:$(PATH)
 
-.PHONY: build demo test test-c test-python test-spark lint format bench clean
+.PHONY: build demo test test-c test-python test-large test-spark lint format bench clean
 .SECONDARY:
 
 build: $(DEV)/.built
@@ -24,7 +24,11 @@ test-c: $(DEV)/.installed
 	ctest --test-dir build/asan --output-on-failure -j 2
 
 test-python: build
-	pytest -q -n 2 --dist loadfile --ignore tests/cluster --ignore tests/packaging
+	pytest -q -n 2 --dist loadfile --ignore tests/large --ignore tests/cluster --ignore tests/packaging
+
+# Gigabytes of data.
+test-large: build
+	pytest -q tests/large
 
 # The parity tests again, with real Spark as the judge of their expected values. Needs Java 17.
 test-spark: $(SPARK)/.built

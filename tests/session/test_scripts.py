@@ -13,7 +13,8 @@ import weights
 
 assert spark.range(1).count() == 1
 spark.stop()
-spark = SparkSession.builder.master("yarn").appName("nightly").config("spark.executor.memory", "4g").getOrCreate()
+builder = SparkSession.builder.master("yarn").appName("nightly")
+spark = builder.config("spark.executor.memory", "4g").getOrCreate()
 spark.sparkContext.setLogLevel("WARN")
 model = spark.sparkContext.broadcast({"slope": int(sys.argv[1])})
 
@@ -30,7 +31,7 @@ if __name__ == "__main__":
 NOTEBOOK = """
 from IPython import InteractiveShell
 shell = InteractiveShell.instance()
-for cell in ["%load_ext volley", "spark.range(3).createTempView('t')", "%%sql\\nSELECT sum(id) AS total FROM t"]:
+for cell in ["%load_ext volley", "spark.range(3).createTempView('t')", "%%sql\\nSELECT sum(id) total FROM t"]:
     shell.run_cell(cell).raise_error()
 """
 

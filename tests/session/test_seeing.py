@@ -34,7 +34,7 @@ def test_the_profile_tells_the_function_from_its_set_up(spark):
     (step,) = profile.steps
     assert (profile.rows, step.name, step.rows_in, step.rows_out, step.batches) == (
         30_000,
-        "slow",
+        "UDF 'slow'",
         30_000,
         30_000,
         3,
@@ -56,7 +56,7 @@ def test_the_profile_points_out_a_model_that_is_loaded_for_every_batch(spark, tm
 
     spark.range(200_000).select(score("id")).toArrow()
     (advice,) = volley.last_profile(spark).advice
-    assert advice.startswith("score reads about")
+    assert advice.startswith("UDF 'score' reads about")
 
 
 def test_the_profile_points_out_a_skewed_group_and_its_chart_escapes_the_key(spark):

@@ -46,7 +46,7 @@ def described(functions: Iterable[PythonFunction | BoundFunction]) -> str:
     return "; ".join(
         f"{function.name} on threads ({function.description})"
         if isinstance(function, BoundFunction)
-        else f"{function.name} in workers ({function.description})"
+        else f"{function.name} in workers ({function.description or 'a Python function'})"
         for function in functions
     )
 
