@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -34,11 +34,6 @@ _FEW_ROWS = 400
 
 def _range_index(length: int) -> pd.RangeIndex:
     return pd.RangeIndex.from_range(range(length))
-
-
-@lru_cache(maxsize=64)
-def _labels(names: tuple[str, ...]) -> pd.Index:
-    return pd.Index(names)
 
 
 def _is_time(kind: pa.DataType) -> bool:
@@ -130,7 +125,8 @@ def _cut(
 class PandasLibrary(Library):
     def __init__(self, job: Job) -> None:
         self.dialect = pandas_dialect(job.time_zone)
-        text_dtype = _labels(("",)).dtype
+        self._labels = cache(pd.Index)
+        text_dtype = pd.Index([""]).dtype
         self._text_dtype = None if isinstance(text_dtype, np.dtype) else text_dtype
         self._by_name = job.flag(
             "spark.sql.legacy.execution.pandas.groupedMap.assignColumnsByName", default=True
@@ -146,7 +142,7 @@ class PandasLibrary(Library):
     def argument(self, array: pa.Array, position: int) -> pd.Series | pd.DataFrame:
         if types.is_struct(array.type):
             sources = [self._source(field) for field in array.flatten()]
-            return _frame(sources, _labels(tuple(array.type.names)), 0, len(array))
+            return _frame(sources, self._labels(tuple(array.type.names)), 0, len(array))
         return self._source(array).series(f"_{position}", 0, len(array))
 
     def frame(self, batch: pa.RecordBatch) -> pd.DataFrame:
@@ -158,7 +154,7 @@ class PandasLibrary(Library):
 
     def frame_groups(self, batch: pa.RecordBatch, starts: Sequence[int]) -> Iterator[pd.DataFrame]:
         sources = [self._source(array) for array in batch.columns]
-        labels = _labels(tuple(batch.schema.names))
+        labels = self._labels(tuple(batch.schema.names))
         return _cut(lambda start, count: _frame(sources, labels, start, count), sources, starts)
 
     def key_reader(self, array: pa.Array) -> Callable[[int], Any]:

@@ -17,7 +17,12 @@ static inline PyObject *next_argument(PyObject *source, int64_t row)
 {
     if (Py_IS_TYPE(source, &volley_column_type)) {
         const volley_py_column *column = (const volley_py_column *)source;
-        return volley_read_value(&column->field, &column->array, row);
+        const struct ArrowArray *array = &column->array;
+        volley_type type = column->field.type;
+        if (type.kind == VOLLEY_TYPE_INT && volley_is_valid(array, row))
+            return PyLong_FromLongLong(
+                volley_load_integer(array->buffers[1], type.width, array->offset + row));
+        return volley_read_value(&column->field, array, row);
     }
     PyObject *value = PyIter_Next(source);
     if (!value && !PyErr_Occurred()) PyErr_SetString(PyExc_IndexError, "an argument ran out of values");
@@ -32,6 +37,8 @@ static inline int write_result(const volley_field *field, volley_builder *out, P
         if (!overflow) return volley_append_int64(out, whole);
     }
     if (PyFloat_CheckExact(value)) return volley_write_real(field, out, PyFloat_AS_DOUBLE(value));
+    if (PyUnicode_CheckExact(value) && field->type.kind == VOLLEY_TYPE_STRING)
+        return volley_write_bytes(field, out, value);
     return volley_write_value(field, out, value);
 }
 
