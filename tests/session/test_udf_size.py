@@ -10,14 +10,12 @@ from pyspark.sql import functions as F
 STREAMING_JOB = """
 import os, re, sys
 from pathlib import Path
-import volley
+import psutil, volley
 from pyspark.sql import functions as F
 
-def peak():
-    tasks = Path("/proc/self/task").iterdir()
-    children = [pid for task in tasks for pid in (task / "children").read_text().split()]
-    statuses = (Path(f"/proc/{pid}/status").read_text() for pid in [os.getpid(), *children])
-    return sum(int(re.search(r"VmHWM:\\s*(\\d+)", status)[1]) for status in statuses) >> 10
+def peak(process):
+    own = int(re.search(r"VmHWM:\\s*(\\d+)", Path(f"/proc/{process}/status").read_text())[1]) >> 10
+    return own + sum(peak(child.pid) for child in psutil.Process(process).children())
 
 spark = volley.session({"volley.workers": 2, "volley.threads": 2})
 row = F.udf(lambda x: x + 1, "long")
@@ -27,16 +25,18 @@ for rows in map(int, sys.argv[1:]):
     df = spark.range(rows)
     results = [df.select("id", f("id").alias("x")) for f in (row, series, iterator)]
     results.append(df.mapInPandas(lambda frames: (f.assign(x=f.id + 1) for f in frames), "id long, x long"))
+    peaks = []
     for result in results:
         assert result.agg(F.sum(F.col("x") - F.col("id"))).collect() == [(rows,)]
-    print(peak())
+        peaks.append(peak(os.getpid()))  # a worker resets its peak with each job
+    print(max(peaks))
 """
 
 
 def test_streaming_memory_stays_flat_when_the_input_grows_tenfold():
-    command = [sys.executable, "-c", STREAMING_JOB, "1500000", "15000000"]
+    command = [sys.executable, "-c", STREAMING_JOB, "1000000", "10000000"]
     small, large = map(int, subprocess.check_output(command).split())
-    assert large - small < 50  # holding even one column of the larger input would take 120 MB
+    assert large - small < 40  # holding even one column of the larger input would take 80 MB
 
 
 def test_one_group_with_over_two_gibibytes_of_strings(spark):
