@@ -6,7 +6,7 @@
 #include "model/arena.h"
 #include "model/spec.h"
 
-enum { VOLLEY_MAX_BLOCK_ROWS = 512, VOLLEY_MAX_ENGINES = 3 };
+enum { VOLLEY_MAX_BLOCK_ROWS = 512, VOLLEY_MAX_ENGINES = 2 };
 
 typedef struct volley_engine volley_engine;
 
@@ -52,7 +52,16 @@ static inline double volley_as_feature(const volley_spec *spec, double x)
         x = (float)x;
         marker = (float)marker;
     }
-    return spec->has_missing_marker && x == marker ? __builtin_nan("") : x;
+    return spec->has_missing_marker && x == marker ? NAN : x;
+}
+
+/* One row's sums, before the first tree. */
+static inline void volley_start_sums(const volley_spec *spec, double *sums)
+{
+    for (int64_t k = 0; k < spec->n_outputs; k++) {
+        double base = spec->base ? spec->base[k] : 0;
+        sums[k] = spec->float32_sums ? (float)base : base;
+    }
 }
 
 #endif

@@ -55,10 +55,7 @@ static double add(const volley_spec *spec, double sum, double value)
 
 static void score_row(const volley_spec *spec, const double *row, double *sums)
 {
-    for (int64_t k = 0; k < spec->n_outputs; k++) {
-        double base = spec->base ? spec->base[k] : 0;
-        sums[k] = spec->float32_sums ? (float)base : base;
-    }
+    volley_start_sums(spec, sums);
     for (int64_t t = 0; t < spec->forest.n_trees; t++) {
         const volley_tree *tree = &spec->forest.trees[t];
         const volley_node *leaf = find_leaf(spec, tree, row);

@@ -1,0 +1,132 @@
+/* From a block of values to the bit vectors that splits read. */
+
+typedef union {
+    float items[BLOCK];
+    floats vectors[BLOCK * sizeof(float) / VECTOR_SIZE];
+} float_block;
+
+typedef union {
+    uint32_t items[BLOCK];
+    integers vectors[BLOCK * sizeof(float) / VECTOR_SIZE];
+} bin_block;
+
+static void clean_floats(volley_cleaning rules, volley_numbers values, int n, float *restrict out)
+{
+    for (int i = 0; values.doubles && i < n; i++) out[i] = (float)values.doubles[i];
+    if (values.floats) memcpy(out, values.floats, (size_t)n * sizeof *out);
+    if (rules.tiny < 0 && isnan(rules.marker)) return;
+    float marker = (float)rules.marker == rules.marker ? (float)rules.marker : NAN;
+    for (int i = 0; i < n; i++) {
+        float x = out[i] == marker ? NAN : out[i];
+        out[i] = fabsf(x) <= rules.tiny ? rules.tiny_becomes : x;
+    }
+}
+
+/* Counts the cuts below each value. Passes over the whole block keep the rows independent. */
+static void search(const volley_search *tree, const float_block *x, int n, bin_block *restrict below)
+{
+    enum { AT_ONCE = 8 };
+    for (int v = 0; v < (int)(sizeof x->vectors / VECTOR_SIZE); v += AT_ONCE) {
+        integers counts[AT_ONCE] = {0};
+        for (int p = 0; p < tree->n_pivots; p++) {
+            float pivot = tree->pivots[p];
+            UNROLL for (int u = 0; u < AT_ONCE; u++) counts[u] -= x->vectors[v + u] > pivot;
+        }
+        UNROLL for (int u = 0; u < AT_ONCE; u++) below->vectors[v + u] = counts[u];
+    }
+    for (int level = 0; level < tree->n_levels; level++) {
+        const float *nodes = tree->levels[level];
+        for (int i = 0; i < n; i += 4) {
+            UNROLL for (int u = i; u < i + 4; u++)
+            {
+                uint32_t first = below->items[u] * VOLLEY_FAN;
+                below->items[u] = first + (uint32_t)count_below(nodes + first, x->items[u]);
+            }
+        }
+    }
+}
+
+static void find_bins(const volley_thresholds *thresholds, volley_numbers values, int n,
+                      bin_block *restrict bins)
+{
+    volley_cleaning rules = thresholds->cleaning;
+    float_block x;
+    memset(x.items + n, 0, (size_t)(BLOCK - n) * sizeof(float));
+    if (values.floats || rules.to_float32) {
+        clean_floats(rules, values, n, x.items);
+        search(&thresholds->for_floats, &x, n, bins);
+    } else {
+        double exact[BLOCK];
+        rules.to_float32 = false;
+        for (int i = 0; i < n; i++) x.items[i] = (float)(exact[i] = volley_clean(rules, values.doubles[i]));
+        search(&thresholds->for_doubles, &x, n, bins);
+        const double *cuts = thresholds->cuts;
+        for (int i = 0; i < n; i++)
+            if (__builtin_expect(cuts[bins->items[i]] < exact[i], false)) /* they round to the same float */
+                bins->items[i] = volley_bin_of(cuts, thresholds->n_cuts, exact[i]) - 1;
+    }
+    for (int i = 0; i < BLOCK; i++) bins->items[i] += x.items[i] == x.items[i];
+}
+
+static void bins_to_planes(const bin_block *bins, int shift, bits planes[8])
+{
+    union {
+        uint8_t items[BLOCK];
+        bits vectors[8];
+    } digits;
+    for (int i = 0; i < BLOCK; i++) digits.items[i] = (uint8_t)(bins->items[i] >> shift);
+    UNROLL for (int i = 0; i < 8; i++) planes[i] = digits.vectors[i];
+    transpose(planes);
+}
+
+/* Sets `table[t]`, for t below `count`, to the rows whose number in `planes` is at least t. */
+static void fill_at_least(const bits *planes, int n_planes, uint32_t count, bits *restrict table)
+{
+    table[0] = ~(bits){0};
+    uint32_t size = 1;
+    for (int b = 0; b < n_planes; b++, size *= 2) {
+        bits plane = planes[b];
+        for (uint32_t t = 0; t < size && size + t < count; t++) table[size + t] = table[t] & plane;
+        for (uint32_t t = 0; t < size; t++) table[t] |= plane;
+    }
+    for (; size < count; size++) table[size] = (bits){0};
+}
+
+static void make_thresholds(const volley_thresholds *thresholds, volley_numbers values, int n, void *table)
+{
+    bin_block bins;
+    bits planes[VOLLEY_MAX_BIN_BITS];
+    int low_bits = thresholds->low_bits, n_bits = low_bits + thresholds->high_bits;
+    find_bins(thresholds, values, n, &bins);
+    bins_to_planes(&bins, 0, planes);
+    if (n_bits > 8) bins_to_planes(&bins, 8, planes + 8);
+
+    bits *high = vector_at(table, thresholds->high), *low = vector_at(table, thresholds->low);
+    fill_at_least(planes, low_bits, 1U << low_bits, low);
+    fill_at_least(planes + low_bits, thresholds->high_bits, thresholds->n_high, high);
+    if (!thresholds->high_or_missing) return;
+    bits missing = ~(high[1] | low[1]), *with_missing = vector_at(table, thresholds->high_or_missing);
+    for (uint32_t t = 0; t < thresholds->n_high; t++) with_missing[t] = high[t] | missing;
+}
+
+static void make_sets(const volley_sets *sets, volley_numbers values, int n, void *table, void *work)
+{
+    uint32_t bins[BLOCK];
+    volley_cleaning rules = sets->cleaning;
+    volley_coding coding = sets->coding;
+    double x[BLOCK];
+    for (int i = 0; values.floats && i < n; i++) x[i] = values.floats[i];
+    const double *source = values.floats ? x : values.doubles;
+    for (int i = 0; i < n; i++) bins[i] = volley_code_bin_of(coding, volley_clean(rules, source[i]));
+
+    bits *rows_of_bin = work, *out = vector_at(table, sets->place);
+    memset(rows_of_bin, 0, ((size_t)coding.n_codes + VOLLEY_FIRST_CODE_BIN) * VECTOR_SIZE);
+    for (unsigned i = 0; i < (unsigned)n; i++)
+        ((uint8_t *)&rows_of_bin[bins[i]])[i % VECTOR_SIZE] |= 1U << i / VECTOR_SIZE;
+    for (uint32_t s = 0; s < sets->n_sets; s++) {
+        bits members = {0};
+        for (uint32_t i = sets->starts[s]; i < sets->starts[s + 1]; i++)
+            members |= rows_of_bin[sets->bins[i]];
+        out[s] = members;
+    }
+}

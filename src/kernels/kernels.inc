@@ -1,0 +1,16 @@
+/* The kernels of one instruction set. Its file also defines KERNELS, NAME, and the most chunks worth
+ * shuffling: FLOAT_CHUNKS and DOUBLE_CHUNKS. */
+#include "kernels/conditions.inc"
+#include "kernels/trees.inc"
+
+const volley_kernels KERNELS = {
+    .name = NAME,
+    .engine_name = "circuit (" NAME ")",
+    .vector_size = VECTOR_SIZE,
+    .chunk_size = CHUNK_SIZE,
+    .max_chunks = {FLOAT_CHUNKS, DOUBLE_CHUNKS},
+    .chunks_are_differences = CHUNKS_ARE_DIFFERENCES,
+    .make_thresholds = make_thresholds,
+    .make_sets = make_sets,
+    .add_trees = add_trees,
+};

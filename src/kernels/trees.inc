@@ -1,0 +1,190 @@
+/* From conditions to leaves, and from leaves to sums. */
+
+INLINE bits goes_right(const void *table, volley_condition condition)
+{
+    const bits *high = vector_at(table, condition.high);
+    return high[1] | (high[0] & *vector_at(table, condition.low));
+}
+
+/* Bit b of a leaf's number flips at each mark that is a multiple of 2^b. */
+INLINE void run_gates(const volley_circuit_tree *tree, const void *table, bits *marks,
+                      bits planes[VOLLEY_MAX_LEAF_BITS])
+{
+    uint32_t n_leaves = tree->n_leaves;
+    const volley_gate *gates = tree->splits;
+    marks[0] = ~(bits){0};
+    UNROLL for (uint32_t i = 0; i < VOLLEY_SPARE_MARKS - 1; i++) marks[n_leaves + i] = (bits){0};
+    _Pragma("GCC unroll 2") for (const volley_gate *gate = gates; gate < gates + n_leaves - 1; gate++) *
+        vector_at(marks, gate->middle) =
+        *vector_at(marks, gate->end) | (*vector_at(marks, gate->first) & goes_right(table, gate->right));
+
+    bits odd = {0}, twos = {0}, fours = {0}, eights = {0};
+    for (const bits *m = marks; m < marks + n_leaves; m += 8) {
+        odd ^= m[1] ^ m[3] ^ m[5] ^ m[7];
+        twos ^= m[2] ^ m[6];
+        fours ^= m[4];
+        eights ^= m[8];
+    }
+    planes[3] = eights;
+    planes[2] = fours ^= eights;
+    planes[1] = twos ^= fours;
+    planes[0] = odd ^ twos;
+    for (int b = 4; b < tree->leaf_bits; b++) {
+        bits plane = {0};
+        for (uint32_t i = 1U << b; i < n_leaves; i += 1U << b) plane ^= marks[i];
+        planes[b] = plane;
+    }
+}
+
+/* A full tree needs no marks: each level divides its rows in registers. */
+#define DEFINE_LEVEL(name, below, depth)                                                                     \
+    INLINE void name(const volley_condition *at, const void *table, bits rows, bits *planes)                 \
+    {                                                                                                        \
+        bits right = rows & goes_right(table, *at);                                                          \
+        planes[(depth) - 1] |= right;                                                                        \
+        IN_ORDER(planes[(depth) - 1]);                                                                       \
+        below(at + 1, table, rows ^ right, planes);                                                          \
+        below(at + (1 << ((depth) - 1)), table, right, planes);                                              \
+    }
+#define NO_LEVEL(...)
+DEFINE_LEVEL(run_full_1, NO_LEVEL, 1)
+DEFINE_LEVEL(run_full_2, run_full_1, 2)
+DEFINE_LEVEL(run_full_3, run_full_2, 3)
+DEFINE_LEVEL(run_full_4, run_full_3, 4)
+DEFINE_LEVEL(run_full_5, run_full_4, 5)
+DEFINE_LEVEL(run_full_6, run_full_5, 6)
+
+INLINE void run_full(const volley_circuit_tree *tree, const void *table, bits planes[8])
+{
+    bits all = ~(bits){0}, found[VOLLEY_MAX_FULL_DEPTH] = {0};
+    switch (tree->leaf_bits) {
+    case 1: run_full_1(tree->splits, table, all, found); break;
+    case 2: run_full_2(tree->splits, table, all, found); break;
+    case 3: run_full_3(tree->splits, table, all, found); break;
+    case 4: run_full_4(tree->splits, table, all, found); break;
+    case 5: run_full_5(tree->splits, table, all, found); break;
+    default: run_full_6(tree->splits, table, all, found); break;
+    }
+    UNROLL for (int b = 0; b < VOLLEY_MAX_FULL_DEPTH; b++) planes[b] = found[b];
+}
+
+INLINE void transpose_in_place(bits *planes)
+{
+    bits v[8];
+    UNROLL for (int i = 0; i < 8; i++) v[i] = planes[i];
+    transpose(v);
+    UNROLL for (int i = 0; i < 8; i++) planes[i] = v[i];
+}
+
+/* Gives the low byte of each row's leaf number in `out[0..7]`, and if need be the high byte after it. */
+INLINE void find_leaves(const volley_circuit_tree *tree, const void *table, bits *marks,
+                        bits out[VOLLEY_MAX_LEAF_BITS])
+{
+    UNROLL for (int b = 0; b < 8; b++) out[b] = (bits){0};
+    if (tree->leaf_bits > 8) {
+        UNROLL for (int b = 8; b < VOLLEY_MAX_LEAF_BITS; b++) out[b] = (bits){0};
+    }
+    if (tree->shape == VOLLEY_ANY_SHAPE)
+        run_gates(tree, table, marks, out);
+    else if (tree->shape == VOLLEY_FULL)
+        run_full(tree, table, out);
+    else
+        for (int b = 0; b < tree->leaf_bits; b++)
+            out[b] = goes_right(table, ((const volley_condition *)tree->splits)[b]);
+    transpose_in_place(out);
+    if (tree->leaf_bits > 8) transpose_in_place(out + 8);
+}
+
+INLINE void add_vector(bits *sum, bits values, int size)
+{
+    *sum = size == sizeof(float) ? (bits)((floats)*sum + (floats)values)
+                                 : (bits)((doubles)*sum + (doubles)values);
+}
+
+#if CHUNK_SIZE
+/* Looks up each byte of the leaves' values by shuffles, then weaves the bytes into numbers of `size`. */
+INLINE void add_shuffled(const uint8_t *chunks, int n_chunks, const bits *leaves, int size, bits *sums)
+{
+    for (int j = 0; j < 8; j++, sums += size) {
+        bits leaf = spread(leaves[j], size), parts[8], woven[8];
+        UNROLL for (int p = 0; p < size; p++) parts[p] = pick_bytes(chunks + p * CHUNK_SIZE, leaf);
+        UNROLL for (int c = 1; c < n_chunks; c++)
+        {
+            leaf = (bits)((bytes)leaf - CHUNK_SIZE);
+            UNROLL for (int p = 0; p < size; p++) parts[p] ^=
+                pick_bytes(chunks + (c * size + p) * CHUNK_SIZE, leaf);
+        }
+        UNROLL for (int width = 1; width < size; width *= 2)
+        {
+            UNROLL for (int p = 0; p < size; p++)
+            {
+                int group = p - p % (2 * width), source = group + p % (2 * width) / 2;
+                woven[p] = interleave(parts[source], parts[source + width], width, p % 2);
+            }
+            UNROLL for (int p = 0; p < size; p++) parts[p] = woven[p];
+        }
+        UNROLL for (int p = 0; p < size; p++) add_vector(&sums[p], parts[p], size);
+    }
+}
+
+INLINE void add_chunks(const uint8_t *chunks, int n_chunks, const bits *leaves, int size, bits *sums)
+{
+    switch (n_chunks) {
+    case 1: add_shuffled(chunks, 1, leaves, size, sums); break;
+    case 2: add_shuffled(chunks, 2, leaves, size, sums); break;
+    case 3: add_shuffled(chunks, 3, leaves, size, sums); break;
+    case 4: add_shuffled(chunks, 4, leaves, size, sums); break;
+    default: add_shuffled(chunks, n_chunks, leaves, size, sums); break;
+    }
+}
+#endif
+
+/* Loads each row's value by itself. */
+INLINE void add_loaded(const uint8_t *values, const bits *leaves, bool two_bytes, int size, void *sums)
+{
+    typedef float four_floats __attribute__((vector_size(16), may_alias));
+    typedef double two_doubles __attribute__((vector_size(16), may_alias));
+    const uint8_t *digits = (const uint8_t *)leaves;
+    uint16_t numbers[BLOCK];
+    for (int i = 0; two_bytes && i < BLOCK; i++) numbers[i] = (uint16_t)(digits[i] | digits[BLOCK + i] << 8);
+#define LEAF(type, i) ((const type *)values)[two_bytes ? numbers[i] : digits[i]]
+    if (size == sizeof(float)) {
+        _Pragma("GCC unroll 4") for (int i = 0; i < BLOCK; i += 4)((four_floats *)sums)[i / 4] +=
+            (four_floats){LEAF(float, i), LEAF(float, i + 1), LEAF(float, i + 2), LEAF(float, i + 3)};
+    } else {
+        _Pragma("GCC unroll 8") for (int i = 0; i < BLOCK; i += 2)((two_doubles *)sums)[i / 2] +=
+            (two_doubles){LEAF(double, i), LEAF(double, i + 1)};
+    }
+#undef LEAF
+}
+
+INLINE void add_leaves(const volley_circuit_tree *tree, const bits *leaves, int size, bits *sums)
+{
+    for (int32_t k = 0; k < tree->n_outputs; k++) {
+        const uint8_t *values = tree->leaves + (size_t)k * tree->leaves_size;
+        bits *sum = sums + (ptrdiff_t)(tree->first_output + k) * 8 * size;
+#if CHUNK_SIZE
+        if (tree->n_chunks) {
+            add_chunks(values, tree->n_chunks, leaves, size, sum);
+            continue;
+        }
+#endif
+        if (tree->leaf_bits > 8)
+            add_loaded(values, leaves, true, size, sum);
+        else
+            add_loaded(values, leaves, false, size, sum);
+    }
+}
+
+static void add_trees(const volley_circuit_tree *trees, int64_t n_trees, bool float32, const void *table,
+                      void *marks, void *sums)
+{
+    for (const volley_circuit_tree *tree = trees; tree < trees + n_trees; tree++) {
+        bits leaves[VOLLEY_MAX_LEAF_BITS];
+        find_leaves(tree, table, marks, leaves);
+        if (float32)
+            add_leaves(tree, leaves, sizeof(float), sums);
+        else
+            add_leaves(tree, leaves, sizeof(double), sums);
+    }
+}
