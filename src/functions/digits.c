@@ -14,7 +14,7 @@ volley_digits volley_digits_from(const char *text, int64_t size)
     const char *end = text + size;
     volley_digits number = {.negative = size && *text == '-'};
     bool in_fraction = false;
-    for (text += number.negative; text < end && *text != 'e' && *text != 'E'; text++) {
+    for (text += size && (*text == '-' || *text == '+'); text < end && *text != 'e' && *text != 'E'; text++) {
         if (*text < '0' || *text > '9') {
             in_fraction = true;
         } else if (number.count == 0 && *text == '0') {

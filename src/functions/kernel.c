@@ -163,10 +163,10 @@ static void *taken(volley_buffer *buffer)
     return data;
 }
 
-static volley_status make_result(const volley_kernel_job *job, volley_call *call, struct ArrowArray *out)
+static volley_status make_result(const volley_kernel_job *job, volley_call *call, int64_t rows,
+                                 struct ArrowArray *out)
 {
     bool is_list = call->type.kind == VOLLEY_TYPE_LIST;
-    int64_t rows = job->arrays[0].length;
     volley_status status = volley_array_init(out, rows, gives_text(call) ? 3 : 2, is_list, call->err);
     if (status) return status;
     out->buffers[0] = calloc((size_t)rows / 8 + 1, 1);
@@ -188,23 +188,25 @@ static volley_status make_result(const volley_kernel_job *job, volley_call *call
     return VOLLEY_OK;
 }
 
-volley_status volley_kernel_run(const volley_kernel_job *job, struct ArrowArray *out, volley_error *err)
+volley_status volley_kernel_run(const volley_kernel_job *job, const struct ArrowSchema *schema,
+                                const struct ArrowArray *arguments, struct ArrowArray *out, volley_error *err)
 {
-    volley_argument *args = calloc((size_t)job->n_args, sizeof *args);
+    volley_argument *args = calloc((size_t)schema->n_children, sizeof *args);
     if (!args) return volley_no_memory(err);
     volley_call call = {.args = args,
-                        .n_args = job->n_args,
-                        .type = volley_type_of(job->result),
+                        .n_args = (int)schema->n_children,
+                        .type = job->result,
                         .err = err,
                         .context = job->context};
     struct ArrowArray made = {0};
 
     volley_status status = VOLLEY_OK;
-    for (int i = 0; i < job->n_args && !status; i++) {
-        args[i] = (volley_argument){volley_type_of(&job->schemas[i]), {0}, &job->schemas[i], &job->arrays[i]};
-        status = volley_layout_init(&args[i].layout, &job->schemas[i], err);
+    for (int i = 0; i < call.n_args && !status; i++) {
+        args[i] = (volley_argument){
+            volley_type_of(schema->children[i]), {0}, schema->children[i], arguments->children[i]};
+        status = volley_layout_init(&args[i].layout, schema->children[i], err);
     }
-    if (!status) status = make_result(job, &call, &made);
+    if (!status) status = make_result(job, &call, arguments->length, &made);
     if (!status) *out = volley_array_move(&made);
 
     volley_array_reset(&made);
@@ -212,7 +214,7 @@ volley_status volley_kernel_run(const volley_kernel_job *job, struct ArrowArray 
     volley_buffer_reset(&call.item_offsets);
     volley_buffer_reset(&call.scratch);
     free(call.state);
-    for (int i = 0; i < job->n_args; i++) volley_layout_reset(&args[i].layout);
+    for (int i = 0; i < call.n_args; i++) volley_layout_reset(&args[i].layout);
     free(args);
     return status;
 }

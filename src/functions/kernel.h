@@ -54,15 +54,15 @@ const volley_kernel *volley_kernel_find_in(const volley_kernel *table, const cha
 
 typedef struct {
     const volley_kernel *kernel;
-    const struct ArrowSchema *schemas; /* of the arguments: one at least, all of one length */
-    const struct ArrowArray *arrays;
-    int n_args;
-    const struct ArrowSchema *result; /* any atom, or a large list of large strings */
-    bool trying;                      /* bad data gives nulls */
+    volley_type result; /* any atom, or a large list of large strings */
+    bool trying;        /* bad data gives nulls */
     void *context;
 } volley_kernel_job;
 
-volley_status volley_kernel_run(const volley_kernel_job *job, struct ArrowArray *out, volley_error *err);
+/* `arguments` is a struct array with no offset. */
+volley_status volley_kernel_run(const volley_kernel_job *job, const struct ArrowSchema *schema,
+                                const struct ArrowArray *arguments, struct ArrowArray *out,
+                                volley_error *err);
 
 /* Reading any row of a column. Integers include booleans, dates and timestamps. */
 
@@ -135,7 +135,9 @@ static inline volley_text volley_text_trimmed(volley_text text)
 /* How much of a value a message shows, as the precision of "%.*s". */
 static inline int volley_shown_size(volley_text text)
 {
-    return text.size < 200 ? (int)text.size : 200;
+    int size = text.size < 300 ? (int)text.size : 300;
+    while (size && size < text.size && (text.data[size] & 0xc0) == 0x80) size--; /* whole characters only */
+    return size;
 }
 
 /* Giving the current row's result. Those that return a status return VOLLEY_OK. */

@@ -168,6 +168,7 @@ static int digit_value(char character)
 static volley_status convert_base(volley_call *call)
 {
     volley_text text = volley_arg_text(call, 0);
+    while (text.size && *text.data == ' ') text = (volley_text){text.data + 1, text.size - 1};
     int64_t from = volley_arg_int(call, 1), to = volley_arg_int(call, 2);
     if (from < 2 || from > 36 || llabs(to) < 2 || llabs(to) > 36 || !text.size) return volley_give_null(call);
     bool negative = *text.data == '-';

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "functions/digits.h"
 #include "functions/kernel.h"
 
 static bool is_one_of(volley_text text, const char *const *words)
@@ -89,6 +90,10 @@ static bool is_numeral(volley_text text)
 
 static volley_status parse_decimal(volley_call *call, volley_text text, const char *terminated)
 {
+    if (volley_digits_from(text.data, text.size).point > 38)
+        return volley_fail(call->err, VOLLEY_BAD_DATA,
+                           "[NUMERIC_OUT_OF_SUPPORTED_RANGE] %.*s has more than 38 digits.",
+                           volley_shown_size(text), text.data);
     volley_int128 value;
     if (volley_decimal_from_text(terminated, call->type, &value)) return volley_give_unscaled(call, value);
     return volley_fail(
@@ -109,9 +114,10 @@ static volley_status parse(volley_call *call)
     if (text.size && kind == VOLLEY_TYPE_FLOAT && parse_real(call, text, terminated)) return VOLLEY_OK;
     if (text.size && kind == VOLLEY_TYPE_DECIMAL && is_numeral(text))
         return parse_decimal(call, text, terminated);
-    return volley_fail(call->err, VOLLEY_BAD_DATA,
-                       "[CAST_INVALID_INPUT] The text '%.*s' cannot be cast to %s. Use try_cast to get NULL instead.",
-                       volley_shown_size(whole), whole.data, volley_type_name(call->type));
+    return volley_fail(
+        call->err, VOLLEY_BAD_DATA,
+        "[CAST_INVALID_INPUT] The text '%.*s' cannot be cast to %s. Use try_cast to get NULL instead.",
+        volley_shown_size(whole), whole.data, volley_type_name(call->type));
 }
 
 const volley_kernel volley_parse_kernels[] = {{"parse", parse, false}, {0}};

@@ -1,4 +1,7 @@
-def run(
-    kernel: str, arrays: list[object], result_type: object, trying: bool, helper: object, /
-) -> tuple[object, object]:
-    """Applies a kernel of src/functions to Arrow arrays of one length. Gives the pair of capsules."""
+from collections.abc import Callable
+
+def open_host(duckdb_path: bytes, extension_path: bytes, load: Callable[[], object], /) -> object:
+    """Keeps open the database that `load` makes load the extension, for as long as the result lives."""
+
+def add(host: object, name: str, kernel: str, result_type: object, trying: bool, helper: object, /) -> None:
+    """Makes a kernel a scalar function of the database, with an Arrow type. `helper` must outlive it."""

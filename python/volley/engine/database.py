@@ -22,17 +22,20 @@ class Database:
                 "arrow_large_buffer_size": True,
                 # The first reorders rows, and the second reads a stream twice.
                 "disabled_optimizers": "in_clause,window_self_join",
+                **kernels.DATABASE_SETTINGS,
             }
         )
         self._root.execute("SET GLOBAL TimeZone = 'UTC'")
+        self._kernels = kernels.Registry(self._root)
 
     def cursor(self, sql: str = "") -> duckdb.DuckDBPyConnection:
         """One that can run `sql`. Use it once: a further call ends its stream early, with no error."""
         with self._lock:
-            kernels.register(self._root, sql)
+            self._kernels.register(sql)
             cursor = self._root.cursor()
         cursor.execute("SET enable_progress_bar = false; SET max_expression_depth = 5000")
         return cursor
 
     def close(self) -> None:
+        self._kernels.close()
         self._root.close()

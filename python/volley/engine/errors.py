@@ -27,7 +27,7 @@ _BY_CLASS: dict[type[Exception], _Class] = {
 # DuckDB's own checks, by the start of their messages.
 _DUCKDB_CONDITIONS = {
     r"Overflow in (addition|subtraction|multiplication) of INT(8|16) ": "BINARY_ARITHMETIC_OVERFLOW",
-    r"Out of Range Error|Conversion Error: (Type|Overflow|Casting value|Could not cast)": "ARITHMETIC_OVERFLOW",
+    r"Out of Range Error|Conversion Error: (Type|Overflow|Casting|Could not cast)": "ARITHMETIC_OVERFLOW",
     r"Invalid Input Error: More than one row returned": "SCALAR_SUBQUERY_TOO_MANY_ROWS",
     r"Invalid Input Error: Map keys must be unique": "DUPLICATED_MAP_KEY",
     r"Invalid Input Error: Map keys can not be NULL": "NULL_MAP_KEY",
@@ -40,6 +40,8 @@ def from_step_text(text: str) -> Exception:
     if match := _CONDITION.search(text):
         return _of_condition(match[1], match[2])
     message = text.partition("\n\nLINE")[0]
+    if refusal := re.search(r"Volley does not support .*", message, re.DOTALL):
+        return spark.UnsupportedOperationException(message=refusal[0])
     for pattern, condition in _DUCKDB_CONDITIONS.items():
         if re.search(pattern, text):
             return _of_condition(condition, message)

@@ -1,55 +1,51 @@
-/* volley._native.functions: the kernels of src/functions, over Arrow arrays. */
-#include "python/module.h"
+/* volley._native.functions: gives a DuckDB database the kernels of src/functions. */
+#include "python/functions/duckdb/host.h"
 
-#include "python/functions/borrowed.h"
+#define HOST_CAPSULE "volley.host"
 
-static PyObject *run(PyObject *Py_UNUSED(module), PyObject *arguments)
+static void free_host(PyObject *capsule)
 {
-    const char *name;
-    PyObject *columns, *result_type, *helper, *pair = NULL;
+    volley_host *host = PyCapsule_GetPointer(capsule, HOST_CAPSULE);
+    PyThreadState *thread = PyEval_SaveThread();
+    volley_host_free(host);
+    PyEval_RestoreThread(thread);
+}
+
+static PyObject *open_host(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    const char *duckdb_path, *extension_path;
+    PyObject *load;
+    if (!PyArg_ParseTuple(arguments, "yyO", &duckdb_path, &extension_path, &load)) return NULL;
+    volley_host *host = volley_host_new(duckdb_path, extension_path, load);
+    PyObject *capsule = host ? PyCapsule_New(host, HOST_CAPSULE, free_host) : NULL;
+    if (host && !capsule) volley_host_free(host);
+    return capsule;
+}
+
+static PyObject *add(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyObject *capsule, *result_type, *helper;
+    const char *name, *kernel_name;
     int trying;
-    if (!PyArg_ParseTuple(arguments, "sO!OpO", &name, &PyList_Type, &columns, &result_type, &trying, &helper))
+    if (!PyArg_ParseTuple(arguments, "OssOpO", &capsule, &name, &kernel_name, &result_type, &trying, &helper))
         return NULL;
+    volley_host *host = PyCapsule_GetPointer(capsule, HOST_CAPSULE);
+    struct ArrowSchema schema = {0};
+    if (!host || volley_py_import_schema(result_type, &schema) < 0) return NULL;
+    volley_type result = volley_type_of(&schema);
+    volley_schema_reset(&schema);
 
-    int count = (int)PyList_GET_SIZE(columns);
-    const volley_kernel *kernel = volley_kernel_find(name);
-    if (!kernel) kernel = volley_kernel_find_in(volley_py_text_kernels, name);
-    if (!kernel) kernel = volley_kernel_find_in(volley_py_regex_kernels, name);
-    if (!kernel || !count)
-        return PyErr_Format(PyExc_ValueError, "no kernel %s takes %d arguments", name, count);
-
-    volley_py_context context = {.helper = helper};
-    struct ArrowSchema *schemas = calloc((size_t)count + 1, sizeof *schemas), result = {0};
-    struct ArrowArray *arrays = calloc((size_t)count + 1, sizeof *arrays), out = {0};
-    if (!schemas || !arrays) {
-        PyErr_NoMemory();
-        count = 0;
-        goto done;
-    }
-    if (volley_py_import_schema(result_type, &result) < 0) goto done;
-    for (int i = 0; i < count; i++)
-        if (volley_py_import_array(PyList_GET_ITEM(columns, i), &schemas[i], &arrays[i]) < 0) goto done;
-
-    /* DuckDB passes 2,048 rows at a time, which take less time than winning the GIL back would. */
-    volley_error err;
-    volley_kernel_job job = {kernel, schemas, arrays, count, &result, trying, &context};
-    volley_status status = volley_kernel_run(&job, &out, &err);
-    Py_XDECREF(context.kept);
-    if (status && !PyErr_Occurred()) volley_py_raise(status, &err);
-    if (!status) pair = Py_BuildValue("NN", volley_py_schema_capsule(&result), volley_py_array_capsule(&out));
-done:
-    for (int i = 0; i < count; i++) {
-        volley_schema_reset(&schemas[i]);
-        volley_array_reset(&arrays[i]);
-    }
-    volley_schema_reset(&result);
-    free(schemas);
-    free(arrays);
-    return pair;
+    if (helper == Py_None) helper = NULL;
+    const volley_kernel *kernel =
+        helper ? volley_py_kernel_find(kernel_name) : volley_kernel_find(kernel_name);
+    if (!kernel || !volley_host_add(host, name, kernel, result, trying, helper))
+        return PyErr_Format(PyExc_ValueError, "cannot give DuckDB the kernel %s", kernel_name);
+    Py_RETURN_NONE;
 }
 
 int volley_py_add_functions(PyObject *module)
 {
-    static PyMethodDef methods[] = {{"run", run, METH_VARARGS, NULL}, {0}};
+    static PyMethodDef methods[] = {
+        {"open_host", open_host, METH_VARARGS, NULL}, {"add", add, METH_VARARGS, NULL}, {0}};
     return PyModule_AddFunctions(module, methods);
 }

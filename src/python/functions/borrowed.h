@@ -16,6 +16,13 @@ typedef struct {
 
 extern const volley_kernel volley_py_text_kernels[], volley_py_regex_kernels[];
 
+const volley_kernel *volley_py_kernel_find(const char *name);
+
+/* volley_kernel_run, from any thread. An exception becomes the error's text. */
+volley_status volley_py_kernel_run(volley_kernel_job job, PyObject *helper, const struct ArrowSchema *schema,
+                                   const struct ArrowArray *arguments, struct ArrowArray *out,
+                                   volley_error *err);
+
 /* A string or binary argument, as str or bytes. */
 PyObject *volley_py_arg(const volley_call *call, int index);
 

@@ -1,21 +1,5 @@
 #include "python/functions/borrowed.h"
 
-PyObject *volley_py_arg(const volley_call *call, int index)
-{
-    volley_text text = volley_arg_text(call, index);
-    bool binary = call->args[index].type.kind == VOLLEY_TYPE_BINARY;
-    return (binary ? PyBytes_FromStringAndSize : PyUnicode_FromStringAndSize)(text.data, text.size);
-}
-
-volley_status volley_py_put_taking(volley_call *call, PyObject *text)
-{
-    Py_ssize_t size = 0;
-    const char *bytes = text ? PyUnicode_AsUTF8AndSize(text, &size) : NULL;
-    if (bytes) volley_put(call, bytes, size);
-    Py_XDECREF(text);
-    return bytes ? VOLLEY_OK : VOLLEY_FUNCTION_FAILED;
-}
-
 static PyObject *call_helper(volley_call *call)
 {
     PyObject *arguments = PyTuple_New(call->n_args);

@@ -178,7 +178,7 @@ def _to_integral(expr: Expr, to: DataType, trying: bool) -> Expr:
 def _to_decimal(expr: Expr, to: T.DecimalType, trying: bool) -> Expr:
     if isinstance(expr.type, FLOATING):
         digits = "CASE WHEN isfinite({0}) THEN CAST(CAST({0} AS DOUBLE) AS VARCHAR) END"
-        return sql(f"{kernel_name('parse', to, trying=trying)}({digits})", to, expr)
+        return sql(f"{kernel_name('round', to, trying=trying)}({digits}, {to.scale}, 0)", to, expr)
     if expr.type == BOOLEAN:
         expr = sql("CAST({0} AS DECIMAL(1,0))", as_decimal(BOOLEAN), expr)
     if holds(to, expr.type):

@@ -72,7 +72,7 @@ def _zeroifnull(call: Invocation) -> Expr:
 
 @function("nanvl", 2)
 def _nanvl(call: Invocation) -> Expr:
-    args = unify(call.context, [expect(call, index, DOUBLE, FLOAT) for index in range(2)])
+    args = unify(call.context, [expect(call, 0, DOUBLE, FLOAT), expect(call, 1, DOUBLE, FLOAT, NULL)])
     return sql("CASE WHEN isnan({0}) THEN {1} ELSE {0} END", args[0].type, *args)
 
 

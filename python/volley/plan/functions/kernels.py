@@ -2,69 +2,54 @@
 
 from __future__ import annotations
 
-import itertools
+import os
 import re
+import sys
 import threading
-import weakref
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 from pyspark.sql.types import DataType
 
+from volley import _native
 from volley._native import functions as native
 from volley.plan.expressions import Expr
 from volley.plan.functions.table import sql
 from volley.plan.functions.templates import slots
-from volley.plan.types import to_arrow, to_duckdb
+from volley.plan.render import quote
+from volley.plan.types import to_arrow
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-
 # What a kernel of src/python/functions calls: one object for good, so that it is registered once.
 Helper = Callable[..., Any] | None
 
-
-@dataclass(frozen=True)
-class _Capsules:
-    pair: tuple[object, object]
-
-    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        return self.pair
+# What a database needs to load Volley's own extension, which is built without knowing DuckDB's platform.
+DATABASE_SETTINGS = {"allow_unsigned_extensions": True, "allow_extensions_metadata_mismatch": True}
 
 
-@dataclass(frozen=True)
-class _Kernel:
+class _Kernel(NamedTuple):
     name: str
-    duckdb_type: str
+    type: pa.DataType
     trying: bool
     helper: Helper
-    arrow_type: pa.DataType = field(compare=False)
-
-    def run(self, *columns: pa.ChunkedArray) -> Any:
-        arrays = [
-            column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in columns
-        ]
-        return pa.array(_Capsules(native.run(self.name, arrays, self.arrow_type, self.trying, self.helper)))
 
 
 _lock = threading.Lock()
-_numbers = itertools.count()
 _names: dict[_Kernel, str] = {}
 _kernels: dict[str, _Kernel] = {}
-_registered: weakref.WeakKeyDictionary[DuckDBPyConnection, set[str]] = weakref.WeakKeyDictionary()
 
 
 def kernel_name(name: str, type_: DataType, *, trying: bool = False, helper: Helper = None) -> str:
     """What a template calls a kernel that gives `type_`. If `trying`, a row that fails gives null."""
-    entry = _Kernel(name, to_duckdb(type_), trying, helper, to_arrow(type_, for_duckdb=True))
+    entry = _Kernel(name, to_arrow(type_, for_duckdb=True), trying, helper)
     with _lock:
-        if entry not in _names:
-            _names[entry] = f"volley_{name}_{next(_numbers)}"
-            _kernels[_names[entry]] = entry
-        return _names[entry]
+        alias = _names.setdefault(entry, f"volley_{name}_{len(_names)}")
+        _kernels.setdefault(alias, entry)
+        return alias
 
 
 def kernel(
@@ -79,17 +64,30 @@ def kernel(
     return sql(template, type_, *args, nullable=True if trying else nullable)
 
 
-def register(connection: DuckDBPyConnection, sql_text: str) -> None:
-    """Gives the database the kernels that a query names. Pass its first connection, never a cursor."""
-    wanted = _kernels.keys() & re.findall(r"volley_\w+", sql_text)
-    if not wanted:
-        return
-    with _lock:
-        present = _registered.setdefault(connection, set())
-        for name in wanted - present:
-            entry = _kernels[name]
-            options: dict[str, Any] = {"type": "arrow", "null_handling": "special"}
-            connection.create_function(
-                name, entry.run, None, connection.sqltype(entry.duckdb_type), **options
-            )
-            present.add(name)
+class Registry:
+    """The kernels that one database has. They are C functions to DuckDB, and run without the GIL."""
+
+    def __init__(self, connection: DuckDBPyConnection) -> None:
+        self._connection = connection
+        self._host: object = None
+        self._present: set[str] = set()
+
+    def register(self, sql_text: str) -> None:
+        """Adds those that a query names."""
+        named = set(re.findall(r"volley_\w+", sql_text))
+        with _lock:
+            for alias in (named & _kernels.keys()) - self._present:
+                self._host = self._host or self._open_host()
+                native.add(self._host, alias, *_kernels[alias])
+                self._present.add(alias)
+
+    def _open_host(self) -> object:
+        extension = str(Path(_native.__file__).with_name("volley.duckdb_extension"))
+        statements = f"LOAD {quote(extension)}; SET allow_unsigned_extensions = false"
+        library = str(sys.modules["_duckdb"].__file__)
+        return native.open_host(
+            os.fsencode(library), os.fsencode(extension), lambda: self._connection.execute(statements)
+        )
+
+    def close(self) -> None:
+        self._host = None

@@ -44,9 +44,10 @@ _OF_ONE_DOUBLE = {
     "SINH": "sinh({0})",
     "COSH": "cosh({0})",
     "TANH": "tanh({0})",
-    "ASINH": "asinh({0} + 0)",
+    "ASINH": "sign({0}) * CASE WHEN abs({0}) < 1e154 THEN ln(abs({0}) + sqrt({0} * {0} + 1)) "
+    "ELSE asinh(abs({0})) END",
     "ACOSH": "acosh({0})",
-    "ATANH": f"CASE WHEN abs({{0}}) > 1 THEN {_NAN} ELSE atanh({{0}}) END",
+    "ATANH": f"CASE WHEN abs({{0}}) > 1 THEN {_NAN} WHEN {{0}} = -1 THEN -atanh(1) ELSE atanh({{0}}) END",
     "DEGREES": f"{{0}} * '{180 / math.pi}'::DOUBLE",
     "RADIANS": f"{{0}} * '{math.pi / 180}'::DOUBLE",
     "rint": "rint",

@@ -1,5 +1,9 @@
 """Comparisons, logic and tests for null."""
 
+import dataclasses
+import math
+from decimal import Decimal
+
 from pyspark.sql import types as T
 
 from volley.plan.errors import invalid
@@ -8,6 +12,7 @@ from volley.plan.functions.arithmetic import INFIX, exact_type, has_decimal_oper
 from volley.plan.functions.casts import NESTED, cast
 from volley.plan.functions.coercion import expect, unify
 from volley.plan.functions.kernels import kernel
+from volley.plan.functions.literals import integer
 from volley.plan.functions.numbers import wider_decimal
 from volley.plan.functions.table import Invocation, function, invoke, sql
 from volley.plan.functions.templates import slots
@@ -56,22 +61,29 @@ def _test(template: str, comparison: str | None, *args: Expr, nullable: bool | N
     return Apply(template=template, type=BOOLEAN, args=args, nullable=nullable, comparison=comparison)
 
 
-@function(
-    "= == < <= > >=", 2, label=lambda call: INFIX.format(*(a.name for a in call.args), name=_sign(call))
-)
+@function("= == < <= > >=", 2, label=None)
 def _compare(call: Invocation) -> Expr:
-    sign = _sign(call)
+    sign = "=" if call.name == "==" else call.name
+    call = dataclasses.replace(
+        call, args=(_whole_bound(*call.args, _MIRRORED[sign]), _whole_bound(*call.args[::-1], sign))
+    )
+    name = INFIX.format(*(arg.name for arg in call.args), name=sign)
     left, right = _comparable(call)
     if isinstance(left.type, NESTED) and sign != "=":
         # DuckDB puts a null element last, and Spark first.
-        return sql(f"{{0}} {sign} 0", BOOLEAN, kernel("compare", INT, left, right))
+        return sql(f"{{0}} {sign} 0", BOOLEAN, kernel("compare", INT, left, right)).named(name)
     if isinstance(left, Literal):
         left, right, sign = right, left, _MIRRORED[sign]
-    return _test(f"{{0}} {sign} {{1}}", sign, left, right)
+    return _test(f"{{0}} {sign} {{1}}", sign, left, right).named(name)
 
 
-def _sign(call: Invocation) -> str:
-    return "=" if call.name == "==" else call.name
+def _whole_bound(bound: Expr, other: Expr, sign: str) -> Expr:
+    """In `other sign bound`, a decimal literal that bounds an integer gives way to a whole number."""
+    if sign == "=" or not isinstance(other.type, T.IntegralType) or not isinstance(bound, Literal):
+        return bound
+    if not isinstance(bound.value, Decimal) or abs(bound.value) >= 2**63 - 1:
+        return bound
+    return integer(math.floor(bound.value) if sign in (">", "<=") else math.ceil(bound.value))
 
 
 @function("!= <>", 2, label="(NOT ({0} = {1}))")

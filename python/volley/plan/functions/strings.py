@@ -207,7 +207,7 @@ def _concat_ws(call: Invocation) -> Expr:
         for index, arg in enumerate(call.args[1:], 1)
     ]
     # An array is joined first, and is left out if it has no text.
-    joined = "CASE WHEN list_count({1}) > 0 THEN array_to_string({1}, {0}) END"
+    joined = "list_reduce(nullif(list_filter({1}, lambda x: x IS NOT NULL), []), lambda x, y: x || {0} || y)"
     parts = [part if part.type == STRING else sql(joined, STRING, separator, part) for part in parts] or [
         text("")
     ]

@@ -1,0 +1,135 @@
+#include "python/functions/duckdb/host.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "python/functions/duckdb/api.h"
+#include "python/functions/duckdb/vectors.h"
+
+volley_duckdb_api volley_duckdb;
+
+struct volley_host {
+    atomic_int references; /* its owner, and each function */
+    pthread_rwlock_t lock; /* the options point into the connection, so reading them keeps it open */
+    void *connection, *arrow_options;
+};
+
+typedef struct {
+    volley_host *host;
+    volley_kernel_job job;
+    PyObject *helper;
+} function;
+
+static void release(volley_host *host)
+{
+    if (atomic_fetch_sub(&host->references, 1) > 1) return;
+    pthread_rwlock_destroy(&host->lock);
+    free(host);
+}
+
+static bool find_api(void *library)
+{
+    bool found = library;
+#define FIND(result, name, parameters)                                                                       \
+    found = found && (*(void **)&volley_duckdb.name = dlsym(library, "duckdb_" #name));
+    VOLLEY_DUCKDB_FUNCTIONS(FIND)
+    return found;
+}
+
+static void *connection_of_last_load;
+
+static bool on_load(void *database)
+{
+    return !volley_duckdb.connect(database, &connection_of_last_load);
+}
+
+volley_host *volley_host_new(const char *duckdb_path, const char *extension_path, PyObject *load)
+{
+    static bool (**hook)(void *);
+    if (!hook && find_api(dlopen(duckdb_path, RTLD_NOW | RTLD_NOLOAD))) {
+        void *extension = dlopen(extension_path, RTLD_NOW);
+        hook = extension ? dlsym(extension, "volley_on_load") : NULL;
+    }
+    if (!hook) {
+        PyErr_Format(PyExc_ImportError, "cannot give DuckDB Volley's functions: %s", dlerror());
+        return NULL;
+    }
+    *hook = on_load;
+    PyObject *loaded = PyObject_CallNoArgs(load);
+    *hook = NULL;
+    volley_host *host = loaded ? calloc(1, sizeof *host) : NULL;
+    if (host) {
+        atomic_init(&host->references, 1);
+        pthread_rwlock_init(&host->lock, NULL);
+        host->connection = connection_of_last_load;
+        connection_of_last_load = NULL;
+        volley_duckdb.connection_get_arrow_options(host->connection, &host->arrow_options);
+    } else if (loaded) {
+        PyErr_NoMemory();
+    }
+    volley_duckdb.disconnect(&connection_of_last_load);
+    Py_XDECREF(loaded);
+    return host;
+}
+
+void volley_host_free(volley_host *host)
+{
+    pthread_rwlock_wrlock(&host->lock);
+    volley_duckdb.destroy_arrow_options(&host->arrow_options);
+    pthread_rwlock_unlock(&host->lock);
+    volley_duckdb.disconnect(&host->connection);
+    release(host);
+}
+
+static void run(void *info, void *chunk, void *vector)
+{
+    const function *self = volley_duckdb.scalar_function_get_extra_info(info);
+    struct ArrowSchema schema = {0};
+    struct ArrowArray arguments = {0}, result = {0};
+    volley_error err;
+
+    pthread_rwlock_rdlock(&self->host->lock);
+    void *options = self->host->arrow_options;
+    volley_status status = options ? volley_duckdb_read(options, chunk, &schema, &arguments, &err)
+                                   : volley_fail(&err, VOLLEY_CANCELLED, "the session was stopped");
+    pthread_rwlock_unlock(&self->host->lock);
+    if (!status)
+        status = self->helper
+                     ? volley_py_kernel_run(self->job, self->helper, &schema, &arguments, &result, &err)
+                     : volley_kernel_run(&self->job, &schema, &arguments, &result, &err);
+    if (!status) status = volley_duckdb_write(self->job.result, &result, vector, &err);
+    if (status) volley_duckdb.scalar_function_set_error(info, err.message);
+    volley_schema_reset(&schema);
+    volley_array_reset(&arguments);
+    volley_array_reset(&result);
+}
+
+static void free_function(void *self)
+{
+    release(((function *)self)->host);
+    free(self);
+}
+
+bool volley_host_add(volley_host *host, const char *name, const volley_kernel *kernel, volley_type result,
+                     bool trying, PyObject *helper)
+{
+    function *self = malloc(sizeof *self);
+    if (!self) return false;
+    *self = (function){host, {.kernel = kernel, .result = result, .trying = trying}, helper};
+    atomic_fetch_add(&host->references, 1);
+
+    void *scalar = volley_duckdb.create_scalar_function();
+    void *any = volley_duckdb_type((volley_type){0}), *result_type = volley_duckdb_type(result);
+    volley_duckdb.scalar_function_set_name(scalar, name);
+    volley_duckdb.scalar_function_set_varargs(scalar, any);
+    volley_duckdb.scalar_function_set_return_type(scalar, result_type);
+    volley_duckdb.scalar_function_set_special_handling(scalar);
+    volley_duckdb.scalar_function_set_extra_info(scalar, self, free_function);
+    volley_duckdb.scalar_function_set_function(scalar, run);
+    bool added = !volley_duckdb.register_scalar_function(host->connection, scalar);
+    volley_duckdb.destroy_scalar_function(&scalar);
+    volley_duckdb.destroy_logical_type(&any);
+    volley_duckdb.destroy_logical_type(&result_type);
+    return added;
+}
