@@ -29,13 +29,11 @@ static bool read_date(volley_scanner *text, int most_year_digits, int64_t *days,
     return (*more || text->at == text->end) && volley_checked_days(sign * year, month, day, days);
 }
 
-volley_status volley_cast_to_date(volley_call *call)
+bool volley_read_date(volley_scanner text, int64_t *out)
 {
-    volley_scanner text = volley_arg_scanner(call, 0);
-    int64_t days;
     bool more;
     volley_scan_trim(&text);
-    return read_date(&text, 7, &days, &more) ? volley_give_int(call, days) : malformed(call, "DATE");
+    return read_date(&text, 7, out, &more);
 }
 
 typedef struct {
@@ -74,31 +72,51 @@ static bool read_timestamp(volley_scanner text, timestamp_text *out)
     return read_date(&text, 6, &out->days, &more) && (!more || read_time(text, out));
 }
 
-volley_status volley_cast_to_timestamp(volley_call *call)
+bool volley_read_instant(volley_call *call, volley_scanner text, int zone, int64_t *out)
 {
     timestamp_text parts;
     volley_clock clock;
-    int64_t wall, instant;
-    if (!read_timestamp(volley_arg_scanner(call, 0), &parts)) return malformed(call, "TIMESTAMP");
-    volley_scanner zone = parts.zone.at == parts.zone.end ? volley_arg_scanner(call, 1) : parts.zone;
-    if (!volley_call_clock(call, zone, 2, &clock)) return malformed(call, "TIMESTAMP");
+    int64_t wall;
+    if (!read_timestamp(text, &parts)) return false;
+    volley_scanner name = parts.zone.at == parts.zone.end ? volley_arg_scanner(call, zone) : parts.zone;
+    if (!volley_call_clock(call, name, zone + 1, &clock)) return false;
     if (!parts.has_date) {
         int64_t now = time(NULL);
         parts.days =
             volley_floor_divide(now + volley_clock_offset(clock, now * VOLLEY_SECOND), VOLLEY_DAY_SECONDS);
     }
-    bool valid = volley_checked_wall(parts.days, parts.hour, parts.minute, parts.micros, &wall) &&
-                 volley_clock_instant(clock, wall, NULL, &instant);
+    return volley_checked_wall(parts.days, parts.hour, parts.minute, parts.micros, &wall) &&
+           volley_clock_instant(clock, wall, NULL, out);
+}
+
+bool volley_read_wall_time(volley_scanner text, volley_scanner *zone, int64_t *out)
+{
+    timestamp_text parts;
+    if (!read_timestamp(text, &parts) || !parts.has_date) return false;
+    *zone = parts.zone;
+    return volley_checked_wall(parts.days, parts.hour, parts.minute, parts.micros, out);
+}
+
+volley_status volley_cast_to_date(volley_call *call)
+{
+    int64_t days;
+    return volley_read_date(volley_arg_scanner(call, 0), &days) ? volley_give_int(call, days)
+                                                                : malformed(call, "DATE");
+}
+
+volley_status volley_cast_to_timestamp(volley_call *call)
+{
+    int64_t instant;
+    bool valid = volley_read_instant(call, volley_arg_scanner(call, 0), 1, &instant);
     return valid ? volley_give_int(call, instant) : malformed(call, "TIMESTAMP");
 }
 
 volley_status volley_cast_to_wall_time(volley_call *call)
 {
-    timestamp_text parts;
+    volley_scanner zone;
     volley_clock ignored;
     int64_t wall;
-    bool valid = read_timestamp(volley_arg_scanner(call, 0), &parts) && parts.has_date &&
-                 (parts.zone.at == parts.zone.end || volley_call_clock(call, parts.zone, 1, &ignored)) &&
-                 volley_checked_wall(parts.days, parts.hour, parts.minute, parts.micros, &wall);
+    bool valid = volley_read_wall_time(volley_arg_scanner(call, 0), &zone, &wall) &&
+                 (zone.at == zone.end || volley_call_clock(call, zone, 1, &ignored));
     return valid ? volley_give_int(call, wall) : malformed(call, "TIMESTAMP_NTZ");
 }

@@ -28,6 +28,15 @@ typedef struct {
 
 extern const char *const volley_month_names[12];
 
+/* Text in the forms that CAST takes. Without a zone of its own, an instant is in that of argument `zone`. */
+bool volley_read_date(volley_scanner text, int64_t *out);
+bool volley_read_instant(volley_call *call, volley_scanner text, int zone, int64_t *out);
+bool volley_read_wall_time(volley_scanner text, volley_scanner *zone, int64_t *out);
+
+/* An instant, or the wall time if there is no `clock`. */
+bool volley_read_by_pattern(volley_scanner text, volley_text pattern, const volley_clock *clock,
+                            int64_t *out);
+
 volley_status volley_cast_to_date(volley_call *call);      /* text */
 volley_status volley_cast_to_timestamp(volley_call *call); /* text, zone */
 volley_status volley_cast_to_wall_time(volley_call *call); /* text, folder */

@@ -199,18 +199,24 @@ static bool read_wall_time(reading *read, volley_text pattern, int64_t *out)
                                values[SECOND] * VOLLEY_SECOND + values[MICROS], out);
 }
 
+bool volley_read_by_pattern(volley_scanner text, volley_text pattern, const volley_clock *clock, int64_t *out)
+{
+    reading read = {.text = text, .values = {[YEAR] = 1970, [MONTH] = 1, [DAY] = 1}};
+    if (!read_wall_time(&read, pattern, out)) return false;
+    volley_clock stated = {.offset = (int32_t)read.values[OFFSET]};
+    return !clock || volley_clock_instant(has(&read, OFFSET) ? stated : *clock, *out, NULL, out);
+}
+
 volley_status volley_parse_time(volley_call *call)
 {
-    reading read = {.text = volley_arg_scanner(call, 0), .values = {[YEAR] = 1970, [MONTH] = 1, [DAY] = 1}};
+    volley_clock clock;
+    bool zoned = call->n_args > 2;
+    volley_status status = zoned ? volley_arg_clock(call, 2, &clock) : VOLLEY_OK;
+    if (status) return status;
     int64_t result;
-    bool valid = read_wall_time(&read, volley_arg_text(call, 1), &result);
-    if (valid && call->n_args > 2) {
-        volley_clock clock = {.offset = (int32_t)read.values[OFFSET]};
-        volley_status status = has(&read, OFFSET) ? VOLLEY_OK : volley_arg_clock(call, 2, &clock);
-        if (status) return status;
-        valid = volley_clock_instant(clock, result, NULL, &result);
-    }
-    if (valid) return volley_give_int(call, result);
+    if (volley_read_by_pattern(volley_arg_scanner(call, 0), volley_arg_text(call, 1), zoned ? &clock : NULL,
+                               &result))
+        return volley_give_int(call, result);
     volley_text text = volley_arg_text(call, 0);
     return volley_fail(call->err, VOLLEY_BAD_DATA,
                        "[CANNOT_PARSE_TIMESTAMP] The text '%.*s' is no date or time of the given pattern. "

@@ -103,14 +103,14 @@ def _packed(steps: tuple[_Step, ...]) -> Expr:
     return Literal(value=b"".join(bytes((ord(step.letter), *step[1:])) for step in steps), type=BINARY)
 
 
-def _zone_for(context: Context, type_: DataType) -> tuple[Expr, ...]:
-    return (session_zone(context), zone_folder()) if type_ == TIMESTAMP else ()
+def _zone_for(context: Context, type_: DataType, zone: Expr | None = None) -> tuple[Expr, ...]:
+    return (zone or session_zone(context), zone_folder()) if type_ == TIMESTAMP else ()
 
 
-def formatted(context: Context, time: Expr, pattern: str) -> Expr:
+def formatted(context: Context, time: Expr, pattern: str, zone: Expr | None = None) -> Expr:
     """A date or a timestamp as text."""
     return kernel(
-        "format_time", STRING, time, _packed(_compile(pattern, False)), *_zone_for(context, time.type)
+        "format_time", STRING, time, _packed(_compile(pattern, False)), *_zone_for(context, time.type, zone)
     )
 
 
@@ -122,7 +122,11 @@ def plain_text(context: Context, time: Expr) -> Expr:
     return kernel("format_time", STRING, time, _packed(steps), *_zone_for(context, time.type))
 
 
+def reading_steps(pattern: str) -> Expr:
+    return _packed(_compile(pattern, True))
+
+
 def parsed(context: Context, words: Expr, pattern: str, type_: DataType, *, trying: bool = False) -> Expr:
     """Text as a timestamp of either type."""
-    steps = _packed(_compile(pattern, True))
+    steps = reading_steps(pattern)
     return kernel("parse_time", type_, words, steps, *_zone_for(context, type_), trying=trying)

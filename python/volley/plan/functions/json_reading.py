@@ -1,0 +1,165 @@
+"""Reading JSON text."""
+
+import json
+import struct
+from collections.abc import Collection, Mapping
+
+from pyspark.sql import types as T
+from pyspark.sql.types import DataType
+
+from volley.plan.context import Context
+from volley.plan.errors import invalid, refused
+from volley.plan.expressions import Expr, Literal
+from volley.plan.functions.casts import NESTED
+from volley.plan.functions.coercion import define, expect
+from volley.plan.functions.datetime_patterns import reading_steps
+from volley.plan.functions.datetime_zones import zone_folder
+from volley.plan.functions.generators import rows_of
+from volley.plan.functions.kernels import kernel
+from volley.plan.functions.nested import make_array, make_struct
+from volley.plan.functions.numbers import bits
+from volley.plan.functions.table import Invocation, function, sql, text
+from volley.plan.functions.templates import fields_of, raising, unless_null
+from volley.plan.sql.types import parse_type
+from volley.plan.types import BINARY, BOOLEAN, INT, STRING, inner_types, quoted, to_duckdb
+
+TIME_OPTIONS = ("dateformat", "timestampformat", "timestampntzformat", "timezone")
+# What src/functions/json/conform.c calls each type.
+_KINDS: dict[type[DataType], bytes] = {
+    T.NullType: b"n",
+    T.BooleanType: b"b",
+    T.FloatType: b"f",
+    T.DoubleType: b"g",
+    T.DecimalType: b"d",
+    T.StringType: b"s",
+    T.DateType: b"D",
+    T.TimestampType: b"T",
+    T.TimestampNTZType: b"W",
+    T.ArrayType: b"[",
+    T.MapType: b"m",
+    T.StructType: b"{",
+} | dict.fromkeys((T.ByteType, T.ShortType, T.IntegerType, T.LongType), b"i")
+
+define("get_json_object", [STRING, STRING], STRING, "get_json_object", nullable=True)
+define("json_array_length", [STRING], INT, "json_array_length", nullable=True)
+
+
+@function("json_tuple", 2, None)
+def _tuple(call: Invocation) -> Expr:
+    document, *names = (expect(call, index, STRING) for index in range(len(call.args)))
+    members = [kernel("json_member", STRING, document, name, nullable=True) for name in names]
+    return rows_of(make_array([make_struct([f"c{i}" for i in range(len(members))], members)]))
+
+
+def options_in(call: Invocation, index: int, known: Collection[str]) -> dict[str, str]:
+    """A constant map, with its keys in lower case."""
+    if index >= len(call.args):
+        return {}
+    type_ = call.args[index].type
+    if not isinstance(type_, T.MapType):
+        raise invalid("INVALID_OPTIONS.NON_MAP_FUNCTION", f"The options of `{call.name}` must be a map.")
+    options = dict(call.constant(index) or ())
+    if options and inner_types(type_) != [STRING, STRING]:
+        raise invalid("INVALID_OPTIONS.NON_STRING_TYPE", f"The options of `{call.name}` must be strings.")
+    if unknown := [key for key in options if key.lower() not in known]:
+        raise refused(f"the option {unknown[0]} of {call.name}")
+    return {key.lower(): value for key, value in options.items()}
+
+
+def _all_nullable(type_: DataType) -> DataType:
+    match type_:
+        case T.ArrayType():
+            return T.ArrayType(_all_nullable(type_.elementType))
+        case T.MapType() if type_.keyType != STRING:
+            message = f"The keys of a JSON object are strings, so it cannot be {quoted(type_)}."
+            raise invalid("DATATYPE_MISMATCH.INVALID_JSON_MAP_KEY_TYPE", message)
+        case T.MapType():
+            return T.MapType(STRING, _all_nullable(type_.valueType))
+        case T.StructType():
+            return T.StructType(
+                [T.StructField(f.name, _all_nullable(f.dataType), True, f.metadata) for f in type_]
+            )
+    return type_
+
+
+def _shapes(type_: DataType, name: str, names: bytearray, as_written: bool) -> list[bytes]:
+    if type(type_) not in _KINDS:
+        raise refused(f"reading {quoted(type_)} from JSON")
+    kind = b"S" if as_written and type_ == STRING else _KINDS[type(type_)]
+    precision = bits(type_) if kind == b"i" else getattr(type_, "precision", 0)
+    place = (len(names), len(name.encode()))
+    names += name.encode()
+    parts = (
+        [(f.dataType, f.name) for f in type_]
+        if isinstance(type_, T.StructType)
+        else [(t, "") for t in inner_types(type_)[-1:]]
+    )
+    inner = [shape for part in parts for shape in _shapes(*part, names, as_written)]
+    return [
+        struct.pack("=cBBxIII", kind, precision, getattr(type_, "scale", 0), len(inner) + 1, *place),
+        *inner,
+    ]
+
+
+def read_json(
+    context: Context, document: Expr, type_: DataType, options: Mapping[str, str], *, as_written: bool = False
+) -> Expr:
+    """A struct of `value`, with nulls for what did not fit, and `malformed`. Blank text gives null.
+
+    `options` are TIME_OPTIONS. If `as_written`, a number or object that is read as a string keeps its own
+    text, as it does in a file.
+    """
+    names = bytearray()
+    shapes = b"".join(_shapes(type_, "", names, as_written))
+    layout = [Literal(value=bytes(part), type=BINARY) for part in (shapes, names)]
+    zone = text(options.get("timezone", context.time_zone))
+    patterns = [reading_steps(options.get(key, "")) for key in TIME_OPTIONS[:3]]
+    conformed = kernel("conform_json", STRING, document, *layout, zone, zone_folder(), *patterns)
+    result = T.StructType([T.StructField("value", _all_nullable(type_)), T.StructField("malformed", BOOLEAN)])
+    return sql(f"from_json({{0}}, '\"{to_duckdb(result)}\"')", result, conformed, nullable=True)
+
+
+def _schema(call: Invocation) -> DataType:
+    words = call.constant(1)
+    if call.args[1].type != STRING or words is None:
+        raise invalid(
+            "INVALID_SCHEMA.NON_STRING_LITERAL", "The schema of `from_json` must be a constant string."
+        )
+    if words.lstrip().startswith("{"):
+        wrapped = {"name": "", "type": json.loads(words), "nullable": True, "metadata": {}}
+        type_ = T.StructField.fromJson(wrapped).dataType
+    else:
+        type_ = parse_type(words)
+    if not isinstance(type_, NESTED):
+        message = f"`from_json` reads a struct, an array or a map, not {quoted(type_)}."
+        raise invalid("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", message)
+    return type_
+
+
+@function("from_json", 2, 3, label=None)
+def _from_json(call: Invocation) -> Expr:
+    options = options_in(call, 2, (*TIME_OPTIONS, "mode", "columnnameofcorruptrecord", "multiline"))
+    document, type_, mode = expect(call, 0, STRING), _schema(call), options.get("mode", "PERMISSIVE").upper()
+    if mode not in ("PERMISSIVE", "FAILFAST"):
+        raise invalid(
+            "PARSE_MODE_UNSUPPORTED", f"The mode of `from_json` is PERMISSIVE or FAILFAST, not {mode}."
+        )
+
+    def kept(read: Expr) -> Expr:
+        value, malformed = fields_of(read)
+        if mode == "FAILFAST":
+            error = raising(
+                "MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", "This does not fit the schema: ", "{2}"
+            )
+            return sql(f"CASE WHEN {{1}} THEN {error} ELSE {{0}} END", value.type, value, malformed, document)
+        corrupt = options.get("columnnameofcorruptrecord", "_corrupt_record")
+        if not isinstance(type_, T.StructType) or corrupt not in type_.names:
+            return value
+        if type_[corrupt].dataType != STRING:
+            raise invalid("INVALID_CORRUPT_RECORD_TYPE", f"The field {corrupt} must be a string.")
+        fields = fields_of(value)
+        fields[type_.names.index(corrupt)] = sql("CASE WHEN {0} THEN {1} END", STRING, malformed, document)
+        return unless_null(value, make_struct(type_.names, fields))
+
+    result = kept(read_json(call.context, document, type_, options))
+    return result.named("entries" if isinstance(type_, T.MapType) else f"from_json({document.name})")

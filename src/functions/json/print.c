@@ -1,0 +1,91 @@
+/* Tokens as text again. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "functions/digits.h"
+#include "functions/json/tokens.h"
+
+void volley_json_put_string(volley_call *call, volley_scanner text)
+{
+    static const char special[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
+    volley_put_byte(call, '"');
+    for (; text.at < text.end; text.at++) {
+        uint8_t byte = (uint8_t)*text.at;
+        if (byte >= ' ' && byte != '"' && byte != '\\') {
+            volley_put_byte(call, *text.at);
+            continue;
+        }
+        const char *found = memchr(special, byte, sizeof special - 1);
+        if (found)
+            volley_put(call, (char[]){'\\', letters[found - special]}, 2);
+        else
+            volley_put_format(call, "\\u%04X", byte);
+    }
+    volley_put_byte(call, '"');
+}
+
+/* Replaces the digits with the fewest that give the same double. False if that is infinite. */
+static bool shorten(volley_digits *number)
+{
+    if (number->count <= 15 && llabs(number->point) < 300) return true;
+    char text[VOLLEY_DIGITS_TEXT_SIZE];
+    volley_digits_to_text(number, text);
+    double value = strtod(text, NULL);
+    if (isinf(value)) return false;
+    int size = 0;
+    for (int places = isnormal(value) ? 14 : 1; places <= 16; places++) {
+        size = snprintf(text, sizeof text, "%.*e", places, value);
+        if (strtod(text, NULL) == value) break;
+    }
+    *number = volley_digits_from(text, size);
+    return true;
+}
+
+static void put_real(volley_call *call, volley_scanner text)
+{
+    volley_digits number = volley_digits_from(text.at, text.end - text.at);
+    bool is_word = text.end[-1] > '9';
+    if (is_word || !shorten(&number)) {
+        volley_put_word(call, *text.at == 'N'   ? "\"NaN\""
+                              : *text.at == '-' ? "\"-Infinity\""
+                                                : "\"Infinity\"");
+    } else if (number.count && (number.point < -2 || number.point > 7)) {
+        char scientific[VOLLEY_DIGITS_TEXT_SIZE];
+        volley_digits_to_scientific(&number, scientific);
+        volley_put_word(call, scientific);
+    } else {
+        if (number.negative) volley_put_byte(call, '-');
+        for (int64_t i = number.point > 0 ? 0 : number.point - 1; i < number.count || i <= number.point;
+             i++) {
+            if (i == number.point) volley_put_byte(call, '.');
+            volley_put_byte(call, volley_digit_at(&number, i));
+        }
+    }
+}
+
+static void put_contents(volley_call *call, const volley_json *value)
+{
+    bool object = value->kind == VOLLEY_JSON_OBJECT;
+    int64_t count = 0;
+    volley_put_byte(call, object ? '{' : '[');
+    for (const volley_json *inner = value + 1; inner < value->next; inner = inner->next, count++) {
+        if (count) volley_put_byte(call, object && count % 2 ? ':' : ',');
+        volley_json_put(call, inner);
+    }
+    volley_put_byte(call, object ? '}' : ']');
+}
+
+void volley_json_put(volley_call *call, const volley_json *value)
+{
+    volley_scanner text = value->text;
+    switch (value->kind) {
+    case VOLLEY_JSON_STRING: volley_json_put_string(call, text); break;
+    case VOLLEY_JSON_REAL: put_real(call, text); break;
+    case VOLLEY_JSON_ARRAY:
+    case VOLLEY_JSON_OBJECT: put_contents(call, value); break;
+    default:
+        text.at += volley_scan_left(&text) == 2 && memcmp(text.at, "-0", 2) == 0;
+        volley_put(call, text.at, text.end - text.at);
+    }
+}
