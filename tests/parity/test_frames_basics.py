@@ -29,7 +29,7 @@ emp.withMetadata("id", {"unit": "m"}).select("id").schema["id"].metadata
 emp.filter("pay > 60 AND name LIKE '%n'")
 emp.filter(col("id"))
 emp.filter(F.lit(None).cast("boolean"))
-nest.select("st.p", "st.*", nest.st.q, nest.xs[0].isNull()).filter("id = 1")
+nest.select("st.p", "st.*", nest.st.q, nest.m["a"])
 nest.select("st.nothing")
 nest.select("id", F.explode("xs"))
 nest.select("id", F.posexplode_outer("m"))

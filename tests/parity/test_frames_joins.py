@@ -19,6 +19,7 @@ emp.join(dept, None, how).select(F.count("*"))
 emp.join(dept, F.lit(False), how)
 a.join(b, ["k", "v"], how)
 a.join(a, "k", how)
+dept.limit(2).join(emp, "dept", how).select("dept")
 spark.range(3).join(spark.range(2, 4), "id", how)
 odd.select("d").join(odd.select("d", "i"), "d", how)
 """

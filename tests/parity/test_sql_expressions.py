@@ -37,7 +37,7 @@ CAST(array(1) AS ARRAY<BIGINT>) AS x, CAST(struct(1, array(2)) AS STRUCT<a: long
 CAST(name AS VARCHAR(2)), int('3'), double(id), string(id)
 CAST(name AS INT)
 CAST(id AS TEXT)
-array(1, 2)[1], map('a', 1)['a'], named_struct('p', 1).p, struct(id, name AS n, 3), (id, name)
+array(NULL, id)[1], map('a', 1)['a'], named_struct('p', 1).p, struct(id, name AS n, 3), (id, name)
 transform(array(1, 2), x -> x + id) AS x, aggregate(array(1, 2), 0, (s, x) -> s + x) AS y
 exists(array(1), x -> x = 1) AS x, filter(array(struct(1 AS p)), s -> s.p = 1) AS y
 substring(name FROM 2 FOR 1), substr(name, 2), position('n' IN name), left(name, 1), right(name, 1)

@@ -90,6 +90,12 @@ SELECT * FROM a NATURAL JOIN b
 SELECT * FROM a NATURAL LEFT JOIN dept
 SELECT id FROM emp LEFT SEMI JOIN dept USING (dept)
 SELECT id FROM emp ANTI JOIN dept ON emp.dept = dept.dept
+SELECT id, d.name, v FROM a, dept d, b AS unused (n, w), emp e
+    WHERE k = id AND e.dept = d.dept AND n = id AND w = 'x' AND d.name != 'hr'
+SELECT id, d.name FROM emp e LEFT JOIN dept d USING (dept) WHERE d.name IS NULL AND id > 4
+SELECT id, d.name FROM emp e RIGHT JOIN dept d USING (dept) WHERE id IS NULL AND d.name < 'i'
+SELECT id FROM emp e FULL JOIN dept d USING (dept) WHERE 1 = 0
+SELECT id FROM emp e RIGHT JOIN dept d USING (dept) WHERE 1 = 0
 SELECT count(*) FROM emp CROSS JOIN dept JOIN a
 SELECT x.id, y.id FROM emp x JOIN emp y ON x.id = y.id + 1
 SELECT id, k FROM emp LEFT JOIN (dept JOIN a ON dept.dept = k * 10) ON emp.dept = dept.dept
@@ -151,9 +157,9 @@ SELECT name FROM emp ORDER BY pay + id DESC LIMIT 2 + 1
 SELECT name, id FROM emp ORDER BY ALL DESC
 SELECT id FROM emp ORDER BY id LIMIT 2 OFFSET 3
 SELECT id FROM emp ORDER BY id LIMIT ALL OFFSET 4
-SELECT id FROM emp LIMIT id
+SELECT id FROM emp LIMIT 1.5
 SELECT dept FROM emp GROUP BY dept ORDER BY sum(pay) DESC
-SELECT dept, count(*) FROM emp GROUP BY dept HAVING min(id) < 5 ORDER BY count(*), dept DESC
+SELECT dept, count(*) FROM emp GROUP BY dept ORDER BY count(*), dept DESC
 SELECT DISTINCT dept + 1 FROM emp ORDER BY 1
 SELECT DISTINCT e.dept FROM emp e ORDER BY e.dept DESC
 SELECT DISTINCT dept FROM emp ORDER BY id

@@ -29,3 +29,15 @@ def test_long_sql(spark):
     tables = ", ".join(f"t{n + 1} AS (SELECT id + 1 AS id FROM t{n})" for n in range(100))
     query = f"WITH t0 AS (SELECT * FROM range(1)), {tables} SELECT {terms} FROM t100 WHERE {tests}"
     assert spark.sql(query).collect() == [(30_000,)]
+
+
+def test_a_join_streams_its_large_side_whichever_comes_first(spark):
+    small, endless = spark.range(3), spark.range(10**14).selectExpr("id % 3 AS id")
+    for joined in small.join(endless, "id"), endless.join(small, "id"), small.join(endless, "id", "right"):
+        assert len(joined.limit(2).collect()) == 2
+
+
+def test_tables_listed_with_commas_are_not_crossed(spark):
+    query = """SELECT count(*) FROM range(300000) a, range(300000) b, range(300000) c
+               WHERE a.id = c.id % 1000 AND b.id = c.id div 1000"""
+    assert spark.sql(query).collect() == [(300_000,)]

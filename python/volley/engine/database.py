@@ -20,9 +20,10 @@ class Database:
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,
                 "arrow_large_buffer_size": True,
-                # The first reorders rows, and the second reads a stream twice.
-                "disabled_optimizers": "in_clause,window_self_join",
                 **kernels.DATABASE_SETTINGS,
+                # The first reorders rows, and the second reads a stream twice. The others arrange joins
+                # as if each stream held one row, so the planner does that.
+                "disabled_optimizers": "in_clause,window_self_join,join_order,build_side_probe_side",
             }
         )
         self._root.execute("SET GLOBAL TimeZone = 'UTC'")

@@ -37,6 +37,11 @@ class Plan(ABC):
         """Whether the order of the rows means something: that of a file, or of a sort."""
         return False
 
+    @property
+    def rough_rows(self) -> float:
+        """A guess, good enough to tell the small side of a join from the large."""
+        return sum([plan.rough_rows for plan in self.inputs]) or 1
+
     def reduced(self, needed: Set[Column]) -> Plan:
         """A simpler relation with the same rows, when only `needed` is read."""
         return self

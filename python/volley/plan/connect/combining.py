@@ -8,9 +8,10 @@ from volley.plan.connect.reader import Reader, expression, relation
 from volley.plan.errors import refused
 from volley.plan.frame import Frame
 from volley.plan.relations import joins, sets, subqueries
+from volley.plan.relations.join_plan import Kind
 
 # By the numbers of the protocol's enums.
-_JOINS: dict[int, joins.Kind] = {
+_JOINS: dict[int, Kind] = {
     1: "INNER",
     2: "FULL",
     3: "LEFT",

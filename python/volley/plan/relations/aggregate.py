@@ -32,6 +32,10 @@ class Grouped(Unary):
     def passes(self) -> tuple[Plan, ...]:
         return ()
 
+    @property
+    def rough_rows(self) -> float:
+        return self.input.rough_rows / 10 if self.keys else 1
+
 
 @dataclass(frozen=True, eq=False)
 class Aggregate(Grouped, SqlPlan):

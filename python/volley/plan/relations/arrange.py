@@ -30,6 +30,10 @@ class Limit(RowWise, SqlPlan):
     count: int | None
     offset: int = 0
 
+    @property
+    def rough_rows(self) -> float:
+        return self.input.rough_rows if self.count is None else min(self.input.rough_rows, self.count)
+
     def sql(self, needed: Set[Column], lowering: Lowering) -> str:
         count = "" if self.count is None else f" LIMIT {self.count:d}"
         offset = f" OFFSET {self.offset:d}" if self.offset else ""
@@ -94,7 +98,7 @@ def repartition(
     else:
         number = _evenly([sort_key(E.RowContext(type=LONG, kind="ordinal"))], total)
     numbered_plan, ordinal = numbered(plan)
-    arranged, (column,) = compute(numbered_plan, [number])
+    arranged, (column,) = compute(numbered_plan, [dataclasses.replace(number, nullable=False)])
     return frame.derive(Repartition(plan, Sort(arranged, (column, ordinal)), column, count))
 
 

@@ -15,6 +15,7 @@ from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, Rename, RowWise, SqlPlan, select_list
 from volley.plan.relations.aggregate import over_groups
 from volley.plan.relations.computed import Extend, check_plain
+from volley.plan.relations.join_plan import Join
 from volley.plan.relations.lifting import lift, needs_lifting
 from volley.plan.relations.scalar_udfs import ScalarUdfs
 from volley.plan.relations.sources import Scan
@@ -29,7 +30,8 @@ class Filter(RowWise, SqlPlan):
 
     def sql(self, needed: Set[Column], lowering: Lowering) -> str:
         table = lowering.table(self.input, needed | E.columns_in(self.conditions))
-        return f"SELECT {select_list(needed)} FROM {table} WHERE {' AND '.join(map(lowering.render, self.conditions))}"
+        tests = " AND ".join(map(lowering.render, self.conditions))
+        return f"SELECT {select_list(needed)} FROM {table} WHERE {tests}"
 
 
 def where(scope: Scope, frame: Frame, condition: S.Syntax) -> Frame:
@@ -77,6 +79,8 @@ def _sink(plan: Plan, conditions: Sequence[Expr]) -> Plan:
             sources: dict[Expr, Expr] = dict(plan.sources.items())
             sinking = [E.rewrite(condition, sources.get) for condition in sinking]
         plan = dataclasses.replace(plan, input=_sink(plan.input, sinking))
+    elif sinking and isinstance(plan, Join):
+        plan = plan.filtered(sinking, _sink)
     if isinstance(plan, Scan):
         hints = (_hint(plan, condition) for condition in staying if _cannot_fail(condition))
         plan = dataclasses.replace(plan, hints=(*plan.hints, *filter(None, hints)))
@@ -86,6 +90,8 @@ def _sink(plan: Plan, conditions: Sequence[Expr]) -> Plan:
 def _passes(plan: Plan, condition: Expr) -> bool:
     if E.is_volatile(condition) or any(isinstance(part, E.Subquery) for part in E.walk([condition])):
         return False
+    if isinstance(plan, Join):
+        return plan.takes(condition)
     if isinstance(plan, Filter):
         return _cannot_fail(condition)
     if isinstance(plan, Extend | ScalarUdfs):

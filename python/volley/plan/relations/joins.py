@@ -3,8 +3,6 @@
 import dataclasses
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
 
 from pyspark.sql.types import BooleanType, NullType
 
@@ -19,42 +17,11 @@ from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, SqlPlan, select_list
 from volley.plan.relations.computed import check_plain, extend
 from volley.plan.relations.filter import Filter, conjuncts, filtered
+from volley.plan.relations.join_plan import ONLY_LEFT, Join, Kind
 from volley.plan.relations.lifting import compute, needs_lifting
 from volley.plan.relations.subqueries import Inner, subquery
 from volley.plan.resolve import Resolver, Scope
 from volley.plan.types import BOOLEAN, quoted
-
-Kind = Literal["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"]
-_ONLY_LEFT = ("SEMI", "ANTI")
-
-
-@dataclass(frozen=True, eq=False)
-class Join(SqlPlan):
-    """The two sides have no column in common."""
-
-    left: Plan
-    right: Plan
-    kind: Kind
-    conditions: tuple[Expr, ...]
-
-    @property
-    def inputs(self) -> tuple[Plan, ...]:
-        return self.left, self.right
-
-    @property
-    def passes(self) -> tuple[Plan, ...]:
-        return (self.left,) if self.kind in _ONLY_LEFT else self.inputs
-
-    @cached_property
-    def _right_columns(self) -> set[Column]:
-        return self.right.provides()
-
-    def sql(self, needed: Set[Column], lowering: Lowering) -> str:
-        read = needed | E.columns_in(self.conditions)
-        left = lowering.table(self.left, read - self._right_columns)
-        right = lowering.table(self.right, read & self._right_columns)
-        on = " AND ".join(map(lowering.render, self.conditions)) or "true"
-        return f"SELECT {select_list(needed)} FROM {left} {self.kind} JOIN {right} ON {on}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +51,9 @@ def _apart(left: Frame, right: Frame) -> Frame:
 
 def _padded(frame: Frame, kind: Kind, side: Kind) -> tuple[tuple[Column, ...], tuple[Column, ...]]:
     """The visible and the hidden columns of a side, as the join's result has them."""
-    if kind in _ONLY_LEFT and side == "RIGHT":
+    if kind in ONLY_LEFT and side == "RIGHT":
         return (), ()
-    if kind in ("INNER", side, *_ONLY_LEFT):
+    if kind in ("INNER", side, *ONLY_LEFT):
         return frame.columns, frame.hidden
     visible, hidden = (
         tuple(dataclasses.replace(column, nullable=True) for column in columns)

@@ -44,6 +44,10 @@ class Scan(Leaf, StepPlan):
     def defines(self) -> Iterable[Column]:
         return (*self.columns, self.file)
 
+    @property
+    def rough_rows(self) -> float:
+        return self.source.size / (len(self.columns) or 1) / (2 if self.format in ("parquet", "delta") else 8)
+
     def reduced(self, needed: Set[Column]) -> Plan:
         if self.reopen:
             return dataclasses.replace(self, source=self.reopen(), reopen=None)
@@ -75,6 +79,10 @@ class Local(Leaf, StepPlan):
     def defines(self) -> Iterable[Column]:
         return self.columns
 
+    @property
+    def rough_rows(self) -> float:
+        return float(self.table.num_rows)
+
     def reduced(self, needed: Set[Column]) -> Plan:
         return self if needed else Range(0, self.table.num_rows, 1)
 
@@ -99,6 +107,10 @@ class Range(Leaf, SqlPlan):
     @property
     def defines(self) -> Iterable[Column]:
         return (self.column,)
+
+    @property
+    def rough_rows(self) -> float:
+        return max((self.end - self.start) / self.stride, 0)
 
     def sql(self, needed: Set[Column], lowering: Lowering) -> str:
         return f"SELECT range AS {self.column.sql} FROM range({self.start:d}, {self.end:d}, {self.stride:d})"

@@ -14,6 +14,7 @@ from volley.plan.functions.table import invoke
 from volley.plan.relations import generated, joins, reshape, samples
 from volley.plan.relations.arrange import limit
 from volley.plan.relations.filter import where
+from volley.plan.relations.join_plan import Kind
 from volley.plan.relations.select import with_names
 from volley.plan.relations.sources import one_row
 from volley.plan.resolve import Item, Resolver, Scope
@@ -21,7 +22,7 @@ from volley.plan.sql.dialect import described, parts
 from volley.plan.sql.expressions import Bindings, identifier, names_of
 
 _FILE_FORMATS = ("parquet", "csv", "json", "text", "delta")
-_JOINS: dict[str, joins.Kind] = {
+_JOINS: dict[str, Kind] = {
     **dict.fromkeys(("", "INNER", "CROSS"), "INNER"),
     **dict.fromkeys(("LEFT", "LEFT OUTER"), "LEFT"),
     **dict.fromkeys(("RIGHT", "RIGHT OUTER"), "RIGHT"),
@@ -135,7 +136,7 @@ class Tables:
             frame = joins.join(self.scope, left, self._table(table), how, condition)
         return self._reshaped(frame, pivots or ())
 
-    def _lateral(self, left: Frame, node: exp.Lateral, kind: joins.Kind, condition: S.Syntax | None) -> Frame:
+    def _lateral(self, left: Frame, node: exp.Lateral, kind: Kind, condition: S.Syntax | None) -> Frame:
         source, alias = parts(node, "this alias")
         is_query = isinstance(source, exp.Subquery)
         if not is_query and kind == "INNER" and condition is None:
