@@ -10,11 +10,9 @@
 #include "base/error.h"
 
 typedef struct {
-    const volley_layout *layout;
+    const volley_keys *keys;
     const struct ArrowArray *table;
-    const int64_t *keys;
-    int64_t n_keys;
-} key_columns;
+} keyed_table;
 
 typedef struct {
     uint64_t hash;
@@ -75,20 +73,36 @@ static uint64_t mix_value(uint64_t hash, const volley_layout *layout, const stru
     return mix_bytes(hash, (const uint8_t *)values + at * layout->width, layout->width);
 }
 
-static int compare_keys(const key_columns *by, int64_t a, int64_t b)
+static uint64_t hash_row(const keyed_table *by, int64_t row)
+{
+    uint64_t hash = 0;
+    for (int64_t i = 0; i < by->keys->count; i++) {
+        int64_t key = by->keys->columns[i];
+        hash = mix_value(hash, &by->keys->layout->children[key], by->table->children[key], row);
+    }
+    return hash;
+}
+
+int volley_compare_keys(const volley_keys *keys, const struct ArrowArray *a, int64_t i,
+                        const struct ArrowArray *b, int64_t j)
 {
     int order = 0;
-    for (int64_t i = 0; !order && i < by->n_keys; i++) {
-        const struct ArrowArray *column = by->table->children[by->keys[i]];
-        order = volley_compare_rows(&by->layout->children[by->keys[i]], column, a, column, b);
+    for (int64_t k = 0; !order && k < keys->count; k++) {
+        int64_t key = keys->columns[k];
+        order = volley_compare_rows(&keys->layout->children[key], a->children[key], i, b->children[key], j);
     }
     return order;
 }
 
-static bool hash_decides(const key_columns *by)
+static int compare_keys(const keyed_table *by, int64_t i, int64_t j)
 {
-    if (by->n_keys != 1 || by->table->children[by->keys[0]]->null_count) return false;
-    const volley_layout *key = &by->layout->children[by->keys[0]];
+    return volley_compare_keys(by->keys, by->table, i, by->table, j);
+}
+
+static bool hash_decides(const keyed_table *by)
+{
+    if (by->keys->count != 1 || by->table->children[by->keys->columns[0]]->null_count) return false;
+    const volley_layout *key = &by->keys->layout->children[by->keys->columns[0]];
     return key->kind == VOLLEY_LAYOUT_FIXED && key->width <= 8;
 }
 
@@ -107,14 +121,12 @@ static bool grow_slots(group_index *index)
     return true;
 }
 
-static bool assign_groups(const key_columns *by, group_index *index, uint32_t *group_of)
+static bool assign_groups(const keyed_table *by, group_index *index, uint32_t *group_of)
 {
     bool trust_hash = hash_decides(by);
     for (int64_t row = 0; row < by->table->length; row++) {
         if (2 * (uint64_t)index->n_groups >= index->mask && !grow_slots(index)) return false;
-        uint64_t hash = 0;
-        for (int64_t i = 0; i < by->n_keys; i++)
-            hash = mix_value(hash, &by->layout->children[by->keys[i]], by->table->children[by->keys[i]], row);
+        uint64_t hash = hash_row(by, row);
         uint64_t slot = hash & index->mask;
         for (; index->slots[slot]; slot = (slot + 1) & index->mask) {
             const group *known = (const group *)index->groups.data + index->slots[slot] - 1;
@@ -136,11 +148,11 @@ static int compare_groups(const void *a, const void *b, void *by)
     return compare_keys(by, ((const group *)a)->first_row, ((const group *)b)->first_row);
 }
 
-volley_status volley_order_by_keys(const volley_layout *layout, const struct ArrowArray *table,
-                                   const int64_t *keys, int64_t n_keys, int64_t *order, volley_error *err)
+volley_status volley_order_by_keys(const volley_keys *keys, const struct ArrowArray *table, int64_t *order,
+                                   volley_error *err)
 {
     if (table->length == 0) return VOLLEY_OK;
-    key_columns by = {layout, table, keys, n_keys};
+    keyed_table by = {keys, table};
     group_index index = {0};
     uint32_t *group_of = malloc((size_t)table->length * sizeof *group_of);
     uint32_t *next_place = NULL;

@@ -80,7 +80,7 @@ class Lowering:
             raise refused("a UDF in a subquery, over rows or values that depend on the outer query")
 
     def _sql_step(self, plan: Plan, columns: list[Column]) -> Step:
-        text = f"SELECT {typed_list(columns)} FROM {self.table(plan, columns)}"
+        text = f"SELECT {_typed_list(columns)} FROM {self.table(plan, columns)}"
         columns = columns or [Column(type=BOOLEAN)]
         tables, schema = self._tables, arrow_schema(columns)
 
@@ -111,7 +111,7 @@ class Lowering:
         return f"SELECT {', '.join(column.sql for column in subquery.outputs) or 'true'} FROM {table}"
 
 
-def typed_list(columns: Sequence[Column]) -> str:
+def _typed_list(columns: Sequence[Column]) -> str:
     """The casts cost nothing where the types agree, and keep DuckDB's own choice of type from leaking."""
     return ", ".join(f"CAST({c.sql} AS {to_duckdb(c.type)}) AS {c.sql}" for c in columns) or "true"
 

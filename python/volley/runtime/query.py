@@ -63,11 +63,9 @@ class Query(Lifetime):
         """Copies nothing. Names, nullability and time zones may change, and anything may become null."""
         return OpenStream(native.select(self._query, input, list(_flattened(columns)), schema))
 
-    def gather(self, input: Stream, keys: Sequence[int]) -> tuple[OpenStream, bool]:
-        """Sorts by keys that are not nested, now, unless the rows pass a share of the memory limit. Says
-        whether it did."""
-        output, is_sorted = native.gather(self._query, input, keys, self._runtime.gather_limit)
-        return OpenStream(output), is_sorted
+    def gather(self, input: Stream, keys: Sequence[int]) -> OpenStream:
+        """A stable sort by keys that are not nested: quick when many rows share a key, and it spills."""
+        return OpenStream(native.gather(self._query, input, keys, self._runtime.gather_limit))
 
     def spool(self, input: Stream) -> Spool:
         return Spool(native.new_spool(self._query, input))

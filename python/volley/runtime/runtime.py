@@ -29,7 +29,7 @@ class Runtime:
     ) -> None:
         self.threads = threads
         self.group_limit = min(group_limit or memory_limit, native.usable_memory() // _COPIES_OF_A_GROUP)
-        self.gather_limit = memory_limit // 2  # the rows are held twice while they are joined up
+        self.gather_limit = memory_limit // 2  # for each of the two sides of a cogroup
         self.budget = native.new_budget(memory_limit, os.fsencode(temp_dir))
         self.pool = WorkerPool(workers) if workers else None
         self.open_queries: set[Query] = set()

@@ -7,19 +7,14 @@ static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *arguments)
     volley_query *query;
     PyObject *input_object, *result = NULL;
     volley_columns keys = {0};
-    long long most_bytes;
+    long long run_bytes;
     struct ArrowArrayStream input, output;
     if (PyArg_ParseTuple(arguments, "O&OO&L", volley_py_to_query, &query, &input_object, volley_py_to_columns,
-                         &keys, &most_bytes) &&
+                         &keys, &run_bytes) &&
         volley_py_import_stream(input_object, &input) == 0) {
         volley_error err;
-        bool sorted = false;
-        PyThreadState *thread = PyEval_SaveThread();
-        volley_status status =
-            volley_gather(query, &input, keys.at, keys.count, most_bytes, &output, &sorted, &err);
-        PyEval_RestoreThread(thread);
-        result = status ? volley_py_raise(status, &err)
-                        : Py_BuildValue("NN", volley_py_stream_capsule(&output), PyBool_FromLong(sorted));
+        volley_status status = volley_gather(query, &input, keys.at, keys.count, run_bytes, &output, &err);
+        result = status ? volley_py_raise(status, &err) : volley_py_stream_capsule(&output);
     }
     free(keys.at);
     return result;

@@ -4,18 +4,16 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass
 
 from volley.plan.expressions import Column
-from volley.plan.lowering import Lowering, typed_list
+from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, StepPlan, Unary, in_order
 from volley.plan.relations.order import stable_sort
 from volley.plan.sort_keys import sort_key
-from volley.plan.steps import Execution, Step, Stream, arrow_schema
+from volley.plan.steps import Execution, Step, Stream
 from volley.plan.types import inner_types
 
 
 @dataclass(frozen=True, eq=False)
 class Gathered(Unary, StepPlan):
-    """By hashing, in C, while the rows fit in memory. Otherwise by DuckDB's sort, which spills."""
-
     costly = False
 
     keys: tuple[Column, ...]
@@ -26,17 +24,9 @@ class Gathered(Unary, StepPlan):
 
     def step(self, needed: Set[Column], lowering: Lowering) -> Step:
         columns = in_order({*needed, *self.keys})
-        order = ", ".join(lowering.render(sort_key(key)) for key in self.keys)
-        numbered = "SELECT *, row_number() OVER () AS ordinal FROM unsorted"
-        text = f"SELECT {typed_list(columns)} FROM ({numbered}) ORDER BY {order}, ordinal"
 
         def start(execution: Execution, rows: Stream) -> Stream:
-            query, everything, schema = execution.query, range(len(columns)), arrow_schema(columns)
-            rows, is_sorted = query.gather(rows, [columns.index(key) for key in self.keys])
-            if is_sorted:
-                return rows
-            unsorted = query.select(rows, everything, arrow_schema(columns, for_duckdb=True))
-            return query.select(execution.sql(text, {"unsorted": unsorted}, schema), everything, schema)
+            return execution.query.gather(rows, [columns.index(key) for key in self.keys])
 
         title = f"Gather the groups of {', '.join(key.name for key in self.keys)}"
         return Step(title, tuple(columns), start, (lowering.step(self.input, columns),))
