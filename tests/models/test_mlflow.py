@@ -1,7 +1,9 @@
 """MLflow's folders and URIs, against a real tracking store and registry on SQLite."""
 
+import importlib
 import pickle
 import shutil
+import sys
 
 import catboost
 import lightgbm
@@ -16,10 +18,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pyspark import cloudpickle
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import volley
 from tests.models.samples import NAMES, classes, numbers
@@ -210,6 +212,31 @@ def test_a_folder_is_cached_until_a_file_in_it_changes(save, tmp_path):
     assert volley.load_model(folder) is volley.load_model(folder)
     (tmp_path / "model" / "model.pkl").write_bytes(pickle.dumps(constant(2)))
     assert volley.load_model(folder).predict([[0]]) == 2
+
+
+@pytest.mark.parametrize("flavor", ["sklearn", "pyfunc"])
+def test_each_version_runs_the_code_that_was_logged_with_it(tmp_path, monkeypatch, flavor):
+    name, shipped = f"own_{flavor}_steps", []
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    for offset in (1, 2):
+        (source := tmp_path / f"source{offset}").mkdir()
+        (source / f"{name}.py").write_text(f"def shift(model_input):\n    return model_input + {offset}\n")
+        sys.path.insert(0, str(source))
+        shift, folder = importlib.import_module(name).shift, tmp_path / str(offset)
+        options = {"code_paths": [source / f"{name}.py"], **QUICKLY}
+        if flavor == "sklearn":
+            pipeline = make_pipeline(FunctionTransformer(shift), LinearRegression().fit([[0], [1]], [0, 1]))
+            mlflow.sklearn.save_model(pipeline, folder, serialization_format="pickle", **options)
+        else:
+            mlflow.pyfunc.save_model(folder, python_model=shift, **options)
+        shutil.rmtree(source)
+        del sys.modules[name]
+    for offset in (1, 2):
+        model = volley.load_model(tmp_path / str(offset))
+        assert (model.describe().kernel == "linear") == (flavor == "sklearn")
+        shipped.append(cloudpickle.dumps(model))
+    for offset, payload in zip((1, 2), shipped, strict=True):
+        assert_allclose(pickle.loads(payload).predict(np.zeros((1, 1))), offset)
 
 
 def test_every_kind_of_uri_finds_the_current_model(registry):

@@ -32,7 +32,8 @@ def describe(model: Handle, /) -> Facts: ...
 def build(
     fields: dict[str, Any], names: tuple[str | None, ...], columns: tuple[Column, ...], base: Handle = ..., /
 ) -> Handle: ...
-def parts(model: Handle, /) -> tuple[list[Column], bytes]: ...  # its columns and its nodes
+def columns(model: Handle, /) -> list[Column]: ...
+def nodes(model: Handle, /) -> bytes: ...
 
 # These fill `scores` with the GIL released. `picks` holds an int32 for each input: its column, or -1.
 def score_matrix(
@@ -44,6 +45,9 @@ def score_columns(
 def score_batch(
     model: Handle, batch: object, output: int, threads: int, scores: NDArray[Any], picks: bytes, /
 ) -> None: ...
+
+# The validity, int32 indices, int64 offsets and text of a dictionary array. None unless it is all text.
+def encode_strings(objects: NDArray[Any], /) -> tuple[bytes, bytes, bytes, bytes] | None: ...
 
 # Gives a "volley.function" capsule. `leaves` has the place and the labels of each volley_leaf.
 def bind(

@@ -31,6 +31,7 @@ class Split:
 
 class EstimatorModel(FallbackModel):
     def __init__(self, estimator: Any, reason: str, split: Split | None = None) -> None:
+        self.code: object = None  # first, as unpickling it lets the estimator's own modules be imported
         self.estimator = estimator
         self.reason = reason
         self.split = split
@@ -54,14 +55,14 @@ class EstimatorModel(FallbackModel):
     def call(self, data: Any, output: Output) -> Any:
         data = self._as_trained(data)
         if not self.split:
-            return np.asarray(self._ask(self.estimator, data, output))
+            return self._ask(self.estimator, data, output)
         for step in self.split.head:
             data = step.transform(data)
         is_dense = isinstance(data, np.ndarray) or is_from(data, "pandas", "DataFrame")
         if is_dense and self.predict_method == "predict" and self.split.tail.gives(output):
             tail = self.split.tail
             return (tail if self.threads is None else tail.with_threads(self.threads)).score(data, output)
-        return np.asarray(self._ask(self.split.own_tail, data, output))
+        return self._ask(self.split.own_tail, data, output)
 
     def _ask(self, estimator: Any, data: Any, output: Output) -> Any:
         answer = self._method(estimator, output)(data)

@@ -30,8 +30,8 @@ class FallbackModel(Model):
         """Asks the library. The columns of a frame are the features, in order, under their own names."""
 
     def score(self, data: Any, output: Output) -> NDArray[Any]:
-        answer: NDArray[Any] = self.call(self.prepare(data), output)
-        return answer
+        answer = self.call(self.prepare(data), output)
+        return np.column_stack(list(answer.values())) if isinstance(answer, dict) else np.asarray(answer)
 
     def bind(
         self, schema: pa.Schema, output: Output = "predict", result_type: pa.DataType | None = None

@@ -76,7 +76,7 @@ class NativeModel(Model):
     def describe(self) -> Description:
         facts, labels = self._facts, self.traits.labels
         features = list(self.features)
-        for source, *_, values in c.parts(self.handle)[0]:
+        for source, *_, values in c.columns(self.handle):
             at = self.traits.sources[source] if self.traits.sources else source
             if values[1] and at is not None:
                 features[at] = replace(features[at], categories=tuple(from_values(values).tolist()))
@@ -160,7 +160,7 @@ class NativeModel(Model):
         labels = frame.columns
         if len(labels) > len(self.features):
             frame = frame[:, sorted(self._bound(labels)[0])]
-        self._score_arrow(frame.to_arrow(), call)
+        self._score_arrow(pa.RecordBatchReader.from_stream(frame).read_all(), call)
 
     def _score_arrow(self, table: Any, call: tuple[int, int, NDArray[Any]]) -> None:
         code, threads, scores = call

@@ -10,8 +10,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from volley._native import model as c
 from volley.errors import DataError
 from volley.models.features import Feature, match
+
+_CODED_TEXT = pa.dictionary(pa.int32(), pa.large_string())
 
 
 def is_from(data: Any, module: str, name: str) -> bool:
@@ -75,6 +78,10 @@ def column_for_c(values: Any, label: object) -> Any:
     if type(values) is np.ndarray:
         if dtype.kind in "fiub":
             return _plain(values)
+        if dtype.kind == "O" and (buffers := c.encode_strings(values)):
+            validity, indices, offsets, text = map(pa.py_buffer, buffers)
+            entries = pa.Array.from_buffers(pa.large_string(), len(offsets) // 8 - 1, [None, offsets, text])
+            return pa.DictionaryArray.from_buffers(_CODED_TEXT, len(values), [validity, indices], entries)
     elif dtype.kind in "fb" or (dtype.kind in "iu" and dtype.itemsize < 8):
         return values.to_numpy(np.float64, na_value=np.nan)  # as scikit-learn reads nullable columns
     array = to_arrow(values, label)
@@ -84,8 +91,6 @@ def column_for_c(values: Any, label: object) -> Any:
 
 def readable_type(type_: pa.DataType) -> pa.DataType | None:
     """What to cast a column to, if libvolley does not read its layout."""
-    if pa.types.is_string_view(type_):
-        return pa.large_string()
     if pa.types.is_decimal(type_) and not pa.types.is_decimal128(type_):
         return pa.decimal128(min(type_.precision, 38), type_.scale)
     if pa.types.is_dictionary(type_) and (values := readable_type(type_.value_type)) is not None:

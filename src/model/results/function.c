@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 volley_status volley_model_function_init(volley_model_function *function, const volley_model *model,
-                                         const struct ArrowSchema *arguments, volley_picks picks,
+                                         const struct ArrowSchema *arguments, volley_column_picks picks,
                                          volley_output output, const struct ArrowSchema *result,
                                          volley_error *err)
 {

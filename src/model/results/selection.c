@@ -12,7 +12,8 @@ static bool is_struct(const struct ArrowSchema *schema)
 }
 
 volley_status volley_selection_init(volley_selection *selection, const volley_model *model,
-                                    const struct ArrowSchema *schema, volley_picks picks, volley_error *err)
+                                    const struct ArrowSchema *schema, volley_column_picks picks,
+                                    volley_error *err)
 {
     if (picks.nested && is_struct(schema) && schema->n_children) schema = schema->children[0];
     if (!is_struct(schema)) return volley_fail(err, VOLLEY_BAD_ARGUMENT, "expected a struct of columns");

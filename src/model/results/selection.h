@@ -10,7 +10,7 @@ typedef struct {
     int64_t count;
     const int32_t *columns; /* for each input, or for the one list that holds them all; -1 for none */
     bool nested;            /* the columns are those of the batch's first column, a struct */
-} volley_picks;
+} volley_column_picks;
 
 /* All zeroes means empty. Threads may share one. */
 typedef struct {
@@ -22,7 +22,8 @@ typedef struct {
 
 /* `schema` and `picks` are borrowed for this call only. Reset `selection` afterwards, even on failure. */
 volley_status volley_selection_init(volley_selection *selection, const volley_model *model,
-                                    const struct ArrowSchema *schema, volley_picks picks, volley_error *err);
+                                    const struct ArrowSchema *schema, volley_column_picks picks,
+                                    volley_error *err);
 
 /* As volley_scorer_run. */
 volley_status volley_selection_score(const volley_selection *selection, const struct ArrowArray *batch,

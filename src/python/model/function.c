@@ -39,7 +39,7 @@ PyObject *volley_py_model_bind(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     PyObject *owner, *columns, *type, *leaves;
     volley_model *model;
-    volley_picks picks = {0};
+    volley_column_picks picks = {0};
     int nested, output, threads;
     if (!PyArg_ParseTuple(arguments, "OOO&piOOi", &owner, &columns, volley_py_to_picks, &picks, &nested,
                           &output, &type, &leaves, &threads) ||

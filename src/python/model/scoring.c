@@ -12,7 +12,7 @@ typedef struct {
     int output, threads;
     Py_buffer scores;
     int64_t rows;
-    volley_picks picks;
+    volley_column_picks picks;
 } request;
 
 static bool parse_request(PyObject *arguments, request *call)
@@ -44,8 +44,8 @@ int volley_py_to_picks(PyObject *object, void *picks)
 {
     const char *bytes = PyBytes_AsString(object);
     if (!bytes) return 0;
-    ((volley_picks *)picks)->columns = (const int32_t *)bytes;
-    ((volley_picks *)picks)->count = PyBytes_GET_SIZE(object) / (int64_t)sizeof(int32_t);
+    ((volley_column_picks *)picks)->columns = (const int32_t *)bytes;
+    ((volley_column_picks *)picks)->count = PyBytes_GET_SIZE(object) / (int64_t)sizeof(int32_t);
     return 1;
 }
 

@@ -147,7 +147,7 @@ static PyObject *show_column(const volley_column *column)
                          bytes_of(values->text, is_text ? values->integers[values->count] : 0, 1));
 }
 
-PyObject *volley_py_model_parts(PyObject *Py_UNUSED(module), PyObject *object)
+PyObject *volley_py_model_columns(PyObject *Py_UNUSED(module), PyObject *object)
 {
     volley_model *model;
     if (!volley_py_to_model(object, (void *)&model)) return NULL;
@@ -160,6 +160,13 @@ PyObject *volley_py_model_parts(PyObject *Py_UNUSED(module), PyObject *object)
         else
             Py_CLEAR(columns);
     }
-    return Py_BuildValue("NN", columns,
-                         bytes_of(spec->forest.nodes, spec->forest.n_nodes, sizeof(volley_node)));
+    return columns;
+}
+
+PyObject *volley_py_model_nodes(PyObject *Py_UNUSED(module), PyObject *object)
+{
+    volley_model *model;
+    if (!volley_py_to_model(object, (void *)&model)) return NULL;
+    const volley_forest_spec *forest = &volley_model_peek_spec(model)->forest;
+    return bytes_of(forest->nodes, forest->n_nodes, sizeof(volley_node));
 }

@@ -95,7 +95,7 @@ def _as_predictor_reads(program: Program, frame: Frame, predictor: Predictor) ->
     terms = list(frame.terms)
     refusals = [predictor.refusals | (predictor.sparse_refusals if frame.is_sparse else 0)] * len(terms)
     if predictor.base is not None:
-        own_columns = c.parts(predictor.base)[0]
+        own_columns = c.columns(predictor.base)
         if len(own_columns) != len(terms):
             raise UnsupportedError("its last step was fitted on other columns than it is given")
         for at, (_, flags, unknown, missing, values) in enumerate(own_columns):

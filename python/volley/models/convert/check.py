@@ -99,7 +99,7 @@ def _unseen(categories: NDArray[Any]) -> Any:
 
 def _numbers(assembled: Assembled, random: np.random.Generator) -> dict[int, NDArray[Any]]:
     """For each input that is read as a number, values on and beside the thresholds that it meets."""
-    nodes = np.frombuffer(c.parts(assembled.model.handle)[1], spec.NODE)
+    nodes = np.frombuffer(c.nodes(assembled.model.handle), spec.NODE)
     nodes = nodes[:: len(nodes) // _NODES + 1]
     nodes = nodes[(nodes["feature"] >= 0) & (np.abs(nodes["value"]) < 1e30)]
     nodes = nodes[np.argsort(nodes["feature"], kind="stable")]

@@ -14,6 +14,7 @@ from volley.models.convert.choice import from_object
 from volley.models.estimator import EstimatorModel
 from volley.models.mlflow.pyfunc import PyfuncModel
 from volley.models.mlflow.signature import Signature
+from volley.models.mlflow.snapshots import Code
 from volley.models.model import Model
 from volley.models.native import NativeModel
 
@@ -39,15 +40,19 @@ def read_folder(folder: Path, params: Mapping[str, Any]) -> Model:
     if reason := _why_only_mlflow_can(flavor, flavors, signature):
         pickles.require_code(is_pickle="python_model" in pyfunc)
         return PyfuncModel(folder, flavor, signature, params, reason)
+    code = None
+    if code_folder := flavors[flavor].get("code"):
+        pickles.require_code(is_pickle=False)
+        code = Code(folder / code_folder)
     model = _read_flavor(folder, flavor, flavors[flavor], signature, pyfunc.get("predict_fn", "predict"))
+    if isinstance(model, EstimatorModel):
+        model.code = code
     return _with_signature(model, signature)
 
 
 def _why_only_mlflow_can(flavor: str, flavors: Mapping[str, Any], signature: Signature) -> str | None:
     if flavor not in _FLAVORS or flavor not in flavors:
         return f"the flavor {flavor} has no native form"
-    if flavors[flavor].get("code"):
-        return "it was logged with code of its own"
     if flavor == "xgboost" and signature.params:  # the other flavors ignore params
         return "its signature has params"
     if flavor == "xgboost" and not flavors[flavor].get("model_class", "xgboost.").startswith("xgboost."):

@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import shutil
-import tempfile
-import weakref
-import zipfile
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -19,29 +14,9 @@ from volley.models.fallback import FallbackModel
 from volley.models.features import is_name
 from volley.models.formats import reading
 from volley.models.mlflow.signature import Signature
+from volley.models.mlflow.snapshots import Snapshot, forget_other_versions
 from volley.models.model import Description, Output, lacks_output
 from volley.models.tables import is_from
-
-
-class Snapshot:
-    """A private copy of a model's folder. It pickles to its content, so executors need no registry."""
-
-    def __init__(self, source: Path | bytes) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="volley-model-"), "model")
-        weakref.finalize(self, shutil.rmtree, self.path.parent, ignore_errors=True)
-        if isinstance(source, Path):
-            shutil.copytree(source, self.path)
-        else:
-            with zipfile.ZipFile(io.BytesIO(source)) as archive:
-                archive.extractall(self.path)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        content = io.BytesIO()
-        with zipfile.ZipFile(content, "w", strict_timestamps=False) as archive:
-            for path in sorted(self.path.rglob("*")):
-                if "__pycache__" not in path.parts:
-                    archive.write(path, path.relative_to(self.path))
-        return Snapshot, (content.getvalue(),)
 
 
 class PyfuncModel(FallbackModel):
@@ -78,6 +53,7 @@ class PyfuncModel(FallbackModel):
             import mlflow.pyfunc
             from mlflow.types import ColSpec, DataType, Schema
 
+            forget_other_versions(self._snapshot.path / "code")
             model = mlflow.pyfunc.load_model(str(self._snapshot.path))
         # pandas holds integers with a gap as floats, which MLflow accepts only in an optional column.
         signature = model.metadata.signature
