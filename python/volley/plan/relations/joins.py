@@ -115,7 +115,7 @@ def _plan(left: Plan, right: Plan, kind: Kind, condition: Expr) -> Plan:
                 return column
         return part if isinstance(part, E.UdfCall | E.Case | E.Coalesce) else None
 
-    parts = [E.rewrite(part, before_the_join) for part in conjuncts(condition)]
+    parts = [E.rewrite(part, before_the_join) for part in conjuncts(condition) if part != TRUE]
     after = [part for part in parts if needs_lifting(part)]
     if after and kind != "INNER":
         raise invalid(
