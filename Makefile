@@ -2,13 +2,14 @@ PYTHON ?= python3
 UV := build/uv/bin/uv
 DEV := .venv
 SPARK := build/env/spark
+SPARK35 := build/env/spark35
 BENCH := build/env/bench
 C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.inc' 2>/dev/null)
 PACKAGE_INPUTS := $(shell find include src cmake -type f) CMakeLists.txt
 
 export PATH := $(CURDIR)/$(DEV)/bin:$(PATH)
 
-.PHONY: build demo test test-c test-python test-large test-spark lint format bench clean
+.PHONY: build demo test test-c test-python test-large test-spark test-cluster test-package lint format bench clean
 .SECONDARY:
 
 build: $(DEV)/.built
@@ -31,8 +32,17 @@ test-large: build
 	pytest -q tests/large
 
 # The parity tests again, with real Spark as the judge of their expected values. Needs Java 17.
-test-spark: $(SPARK)/.built
+test-spark: $(SPARK)/.built test-cluster
 	$(SPARK)/bin/pytest -q --engine spark tests/parity
+
+test-cluster: $(SPARK)/.built $(SPARK35)/.built
+	$(SPARK)/bin/pytest -q tests/cluster --deployment standalone
+	$(SPARK)/bin/pytest -q tests/cluster --deployment connect
+	$(SPARK35)/bin/pytest -q tests/cluster --deployment local
+
+# Installs Volley in each way that users do, and uses it from outside the checkout.
+test-package: build
+	pytest -q tests/packaging
 
 lint: build
 	ruff check .

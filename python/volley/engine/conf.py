@@ -13,6 +13,7 @@ _SQL = "spark.sql."
 
 # Keys under spark.sql that users may change, and their defaults. The client reads some of them itself.
 _HONOURED = {
+    "columnNameOfCorruptRecord": "_corrupt_record",
     "execution.arrow.maxRecordsPerBatch": "10000",
     "execution.arrow.pyspark.selfDestruct.enabled": "false",
     "execution.arrow.useLargeVarTypes": "false",

@@ -16,6 +16,7 @@ _BY_CONDITION: list[tuple[str, _Class]] = [
     (r"INVALID_ARRAY_INDEX", spark.ArrayIndexOutOfBoundsException),
     (r"CANNOT_PARSE_TIMESTAMP|DATETIME_FIELD_OUT|INVALID_(TIMEZONE|FRACTION)", spark.DateTimeException),
     (r"UNABLE_TO_INFER_SCHEMA|COLUMN_ALREADY_EXISTS|ALL_PARTITION_COLUMNS", spark.AnalysisException),
+    (r"PARTITION_COLUMN_NOT_FOUND|UNSUPPORTED_DATA_TYPE_FOR|DELTA_FAILED_TO_MERGE", spark.AnalysisException),
     (r"FAILED_READ_FILE|MALFORMED_RECORD", spark.SparkException),
 ]
 _BY_CLASS: dict[type[Exception], _Class] = {

@@ -51,7 +51,7 @@ class Request:
     @property
     def file_settings(self) -> FileSettings:
         state = self.state
-        return FileSettings(self.time_zone, self.conf, lambda: state.resources.database.cursor())
+        return FileSettings(self.time_zone, self.conf, lambda sql: state.resources.database.cursor(sql))
 
     def udf(self, name: str) -> Udf | None:
         return self.catalog.functions.get(name.lower())

@@ -61,6 +61,15 @@ class Records:
 
         return self.block.first_line + bisect_left(range(len(parts)), True, key=is_reached)
 
+    def check_widths(self, *, empty_extras: bool, unless: pa.Array | None = None) -> None:
+        """`empty_extras` lets a record have empty cells past the last column, as spreadsheets leave them."""
+        for row, width in self.widths.items():
+            if unless is not None and unless[row].as_py():
+                continue
+            if not empty_extras or width < self.parser.width or row in self.overfull:
+                problem = f"expected {self.parser.width} cells, found {width}"
+                raise lines.BadLineError(self.parser.place, self.line_of(row), problem, "layout")
+
     def raw(self) -> pa.Array:
         """The text of each record."""
         every = lines.split_lines(self.block.data)
@@ -76,7 +85,7 @@ class Records:
 
 class Parser:
     def __init__(self, dialect: Dialect, place: Location, width: int, columns: Sequence[int]) -> None:
-        self._dialect, self._place, self._width = dialect, place, width
+        self._dialect, self.place, self.width = dialect, place, width
         self._columns = list(columns)
         self.comment = dialect.comment
         self._separator = dialect.separator if len(dialect.separator.encode()) == 1 else _ONE_BYTE_SEPARATOR
@@ -95,7 +104,7 @@ class Parser:
                 quotes += self._masked(line)[0].count(self._dialect.quote.encode())
             if not more:
                 opened = Records(self, block, [], 0, {}, frozenset()).line_of(self.count(block.data) - 1)
-                raise lines.BadLineError(self._place, opened, "a quoted value never ends", "quote")
+                raise lines.BadLineError(self.place, opened, "a quoted value never ends", "quote")
             block = lines.Block(b"".join([block.data, *more]), block.first_line)
         return records
 
@@ -108,8 +117,8 @@ class Parser:
         return [_unmasked(column, unmask)[0].as_py() for column in table.columns]
 
     def count(self, data: bytes) -> int:
-        table, others = self._table(self._masked(data)[0], self._width, [0])
-        blank = np.count_nonzero(_is_blank(table.column(0))) if self._width == 1 else 0
+        table, others = self._table(self._masked(data)[0], self.width, [0])
+        blank = np.count_nonzero(_is_blank(table.column(0))) if self.width == 1 else 0
         return int(table.num_rows - blank + sum(bool(row.text.strip()) for row in others))
 
     def _masked(self, data: bytes) -> tuple[bytes, list[tuple[str, str]]]:
@@ -186,19 +195,19 @@ class Parser:
     def _parse(self, block: lines.Block) -> Records | None:
         data, unmask = self._masked(block.data)
         # One record more, with one cell too many. If it does not come out as such, a quote was open.
-        last = _END + self._separator * self._width
+        last = _END + self._separator * self.width
         columns = sorted(set(self._columns)) or [0]
-        table, others = self._table(b"%s\n%s" % (data, last.encode()), self._width, columns)
+        table, others = self._table(b"%s\n%s" % (data, last.encode()), self.width, columns)
         if not others or others.pop().text != last:
             return None
-        widths, overfull = np.full(table.num_rows, self._width), np.zeros(table.num_rows, bool)
+        widths, overfull = np.full(table.num_rows, self.width), np.zeros(table.num_rows, bool)
         if others:
             table, widths, overfull = self._with_uneven(table, others, columns)
-        if self._width == 1:
+        if self.width == 1:
             kept = np.flatnonzero(~_is_blank(table.column(0)) | (widths != 1))
             table, widths, overfull = table.take(kept), widths[kept], overfull[kept]
         cells = {column: _unmasked(table.column(str(column)), unmask) for column in columns}
-        uneven = np.flatnonzero(widths != self._width)
+        uneven = np.flatnonzero(widths != self.width)
         return Records(
             self,
             block,
@@ -214,7 +223,7 @@ class Parser:
         """Parses the other records again, width by width, and puts them in their places."""
         numbers = np.arange(1, table.num_rows + len(others) + 1)
         places = [np.setdiff1d(numbers, [row.number for row in others])]
-        tables, widths = [table], [np.full(table.num_rows, self._width)]
+        tables, widths = [table], [np.full(table.num_rows, self.width)]
         overfull = [np.zeros(table.num_rows, bool)]
         others = sorted((row for row in others if row.text.strip()), key=lambda row: row.actual_columns)
         for width, group in groupby(others, key=lambda row: row.actual_columns):
@@ -225,7 +234,7 @@ class Parser:
             tables.append(pa.Table.from_arrays(arrays, schema=table.schema))
             places.append(np.array([row.number for row in rows]))
             widths.append(np.full(len(rows), width))
-            extras = [np.asarray(extra.is_valid()) for extra in found.columns[self._width :]]
+            extras = [np.asarray(extra.is_valid()) for extra in found.columns[self.width :]]
             overfull.append(np.any([np.zeros(len(rows), bool), *extras], axis=0))
         order = np.argsort(np.concatenate(places))
         return (
@@ -246,14 +255,17 @@ def _unmasked(column: pa.ChunkedArray, unmask: list[tuple[str, str]]) -> pa.Arra
     return cells
 
 
-def first_record(reader: lines.LineReader, dialect: Dialect, place: Location) -> tuple[list[str | None], int]:
+def first_record(
+    reader: lines.LineReader, dialect: Dialect, place: Location, *, skips_empty: bool = False
+) -> tuple[list[str | None], int]:
     """Reads the first record, and nothing after it. Gives its cells, none for an empty file, and its line."""
     for _ in range(dialect.skip_lines):
         reader.read(0)
     parser = Parser(dialect, place, 1, [0])
     while records := parser.records(reader, 0):
-        if records.rows:
-            return parser.cells(records.block.data), records.block.first_line
+        cells = parser.cells(records.block.data) if records.rows else []
+        if any(cell and cell.strip() for cell in cells) if skips_empty else cells:
+            return cells, records.block.first_line
     return [], 0
 
 

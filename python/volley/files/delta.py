@@ -1,4 +1,4 @@
-"""Delta tables, through the deltalake package. Their files are read as any Parquet is, where that is exact."""
+"""Delta tables, through the deltalake package. Where it is exact, their files are read as any Parquet."""
 
 from __future__ import annotations
 

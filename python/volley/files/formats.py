@@ -17,14 +17,11 @@ from volley.files.settings import FileSettings, Options
 
 BATCH_BYTES = 8 << 20  # large enough to spread a batch's columns over threads at little cost
 
-# Each module has a Reader and a Writer. They are imported on use, since some need DuckDB.
-_MODULES = {"parquet": "parquet", "text": "text"}
+# Each module has a Reader(options, settings) and a Writer(schema, options, settings). Some import DuckDB.
+_MODULES = {"parquet": "parquet", "csv": "csv", "json": "json", "text": "text"}
 
 
 class FormatReader(ABC):
-    @abstractmethod
-    def __init__(self, options: Options, settings: FileSettings) -> None: ...
-
     @abstractmethod
     def infer_schema(self, files: Sequence[DataFile]) -> pa.Schema: ...
 
@@ -45,9 +42,6 @@ class Encoder(Protocol):
 
 class FormatWriter(ABC):
     suffix: str
-
-    @abstractmethod
-    def __init__(self, schema: pa.Schema, options: Options, settings: FileSettings) -> None: ...
 
     @abstractmethod
     def start(self, sink: pa.NativeFile, first: pa.Table) -> Encoder:

@@ -99,13 +99,25 @@ def check_distinct(names: Sequence[str], place: object) -> None:
         seen.add(name.lower())
 
 
+def positions_in(found: pa.Schema, wanted: pa.Schema, place: object) -> list[int | None]:
+    """Where a file has each wanted column, if it has it."""
+    check_distinct(found.names, place)
+    by_name = {name.lower(): position for position, name in enumerate(found.names)}
+    positions, kinds = [by_name.get(name.lower()) for name in wanted.names], found.types
+    for name, kind, position in zip(wanted.names, wanted.types, positions, strict=True):
+        stored = kind if position is None else kinds[position]
+        if stored != kind and not widens(session_type(stored), session_type(kind)):
+            raise DataError(f"cannot read {place}: the column {name} is {stored}, not {kind}")
+    return positions
+
+
 def conform(array: pa.Array, wanted: pa.DataType) -> pa.Array:
     """Casts with no loss. Fields of structs are matched by name, and absent ones are null."""
     if array.type == wanted:
         return array
     if types.is_null(array.type):
         return pa.nulls(len(array), wanted)
-    if types.is_dictionary(array.type):
+    if types.is_dictionary(array.type) and not types.is_dictionary(wanted):
         return conform(array.dictionary, wanted).take(array.indices)
     if types.is_struct(array.type) and types.is_struct(wanted):
         names = [field.name for field in array.type]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -29,6 +29,8 @@ class BadLineError(DataError):
         advice = {
             "encoding": ' If the file is in another encoding, name it: option("encoding", "windows-1252").',
             "mode": ' To read on regardless, set the option mode to "PERMISSIVE" or "DROPMALFORMED".',
+            "header": ' To read the columns by position regardless, set the option enforceSchema to "true".',
+            "multiLine": ' For a document that spans lines, set the option multiLine to "true".',
             "quote": " Check the options quote and escape.",
             "layout": " Check the schema and the options sep, quote and escape, or set the option mode.",
         }
@@ -87,14 +89,27 @@ def open_lines(location: Location, encoding: str, errors: str = "surrogateescape
         yield LineReader(io.TextIOWrapper(stream, encoding, errors, newline=""), location)
 
 
-def text_array(data: bytes) -> pa.Array:
-    """One string, uncopied."""
-    offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
-    return pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(data)])
+def text_array(*parts: bytes) -> pa.Array:
+    """Unlike pa.array, it does not import pandas, and does not copy a lone part."""
+    offsets = pa.py_buffer(np.cumsum([0, *map(len, parts)], dtype=np.int64))
+    return pa.Array.from_buffers(
+        pa.large_string(), len(parts), [None, offsets, pa.py_buffer(b"".join(parts))]
+    )
+
+
+def texts(values: Sequence[str]) -> pa.Array:
+    return text_array(*map(str.encode, values))
+
+
+def flags_at(length: int, places: Sequence[int]) -> pa.Array:
+    flags = np.zeros(length, bool)
+    flags[places] = True
+    return pa.Array.from_buffers(
+        pa.bool_(), length, [None, pa.py_buffer(np.packbits(flags, bitorder="little"))]
+    )
 
 
 def literal(text: str) -> pa.Scalar:
-    """Unlike pa.scalar, it does not import pandas."""
     return text_array(text.encode())[0]
 
 

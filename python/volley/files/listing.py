@@ -24,6 +24,7 @@ class DataFile:
     location: Location
     size: int
     partition: tuple[tuple[str, str | None], ...] = ()  # the Hive folders above it, unescaped
+    row_groups: Sequence[int] | None = None  # of a Parquet file that several tasks share
 
 
 def is_hidden(name: str) -> bool:
@@ -45,8 +46,13 @@ def visible_files(folder: Location) -> list[fs.FileInfo]:
     return sorted(found, key=lambda info: info.path)
 
 
-def list_files(paths: Sequence[str], options: Options, settings: FileSettings) -> list[DataFile]:
-    """In the order of `paths`, then by name. All have the same partition columns."""
+def list_files(
+    paths: Sequence[str], options: Options, settings: FileSettings, *, subfolders: bool = False
+) -> list[DataFile]:
+    """In the order of `paths`, then by name. All have the same partition columns.
+
+    As in Spark, folders that are not partitions are passed over, unless `subfolders` asks for them.
+    """
     recursive = options.flag("recursiveFileLookup", False)
     name_patterns = _without_alternatives(options.text("pathGlobFilter", "*"))
     base_path = options.get("basePath")
@@ -66,7 +72,7 @@ def list_files(paths: Sequence[str], options: Options, settings: FileSettings) -
                     folders = info.path[len((base or root).path) :].split("/")[:-1]
                     file = DataFile(root.at(info.path), info.size, () if recursive else _partition(folders))
                     is_direct = "/" not in info.path[len(root.path) + 1 :]
-                    (files if recursive or is_direct or file.partition else nested).append(file)
+                    (files if recursive or subfolders or is_direct or file.partition else nested).append(file)
     if nested and not files:
         raise PathError(
             f"{nested[0].location} is in a subfolder: use a glob, or the option recursiveFileLookup"
@@ -99,7 +105,7 @@ def _glob(pattern: Location) -> list[fs.FileInfo]:
 
 def _children(folder: Location, pattern: str) -> list[str]:
     literal = f"{folder.path}/{pattern}"
-    if not _WILDCARD.search(pattern) or folder.filesystem.get_file_info(literal).type != fs.FileType.NotFound:
+    if not _WILDCARD.search(pattern) or folder.at(literal).exists():
         return [literal]
     if folder.filesystem.get_file_info(folder.path or "/").type != fs.FileType.Directory:
         return []

@@ -18,6 +18,14 @@ from pyarrow import fs
 from volley.errors import DataError, PathError, ResourceError, UnsupportedError
 
 _SCHEME = re.compile(r"(file):(?://(?:localhost)?(?=/))?|([a-z][a-z0-9+]*)://|(dbfs):", re.IGNORECASE)
+_NOT_IN_URI = re.compile(r'[\x00-\x20\x7f"#%<>?\[\\\]^`{|}]')
+S3A_KEYS = {
+    "AWS_ENDPOINT_URL": "endpoint",
+    "AWS_REGION": "endpoint.region",
+    "AWS_ACCESS_KEY_ID": "access.key",
+    "AWS_SECRET_ACCESS_KEY": "secret.key",
+    "AWS_SESSION_TOKEN": "session.token",
+}
 _EXHAUSTED = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.ENOMEM}
 
 
@@ -42,7 +50,10 @@ class Location:
     @property
     def uri(self) -> str:
         """As Spark's input_file_name gives it."""
-        return f"{self.scheme}://" + quote(self.path, safe="/=:@&+$,;!*'()")
+        return f"{self.scheme}://" + _NOT_IN_URI.sub(lambda match: quote(match[0]), self.path)
+
+    def exists(self) -> bool:
+        return bool(self.filesystem.get_file_info(self.path).type != fs.FileType.NotFound)
 
     def at(self, path: str) -> Location:
         return replace(self, path=path)
@@ -71,18 +82,11 @@ def locate(path: str | os.PathLike[str], conf: Mapping[str, str]) -> Location:
 
 def s3_settings(conf: Mapping[str, str]) -> dict[str, str]:
     """The session's S3A keys under the names of AWS's variables, over those variables."""
-    keys = {
-        "AWS_ENDPOINT_URL": "endpoint",
-        "AWS_REGION": "endpoint.region",
-        "AWS_ACCESS_KEY_ID": "access.key",
-        "AWS_SECRET_ACCESS_KEY": "secret.key",
-        "AWS_SESSION_TOKEN": "session.token",
-    }
     found = {
         "AWS_ENDPOINT_URL": os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"),
         "AWS_REGION": os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION"),
     }
-    for name, key in keys.items():
+    for name, key in S3A_KEYS.items():
         found[name] = conf.get(f"spark.hadoop.fs.s3a.{key}") or conf.get(f"fs.s3a.{key}") or found.get(name)
     return {name: value for name, value in found.items() if value}
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from volley.errors import DataError
 from volley.files import layout
 from volley.files.formats import BATCH_BYTES, Encoder, FormatReader, FormatWriter
 from volley.files.hints import Comparison, Range, excludes
@@ -18,6 +18,20 @@ from volley.files.locations import Location, reading
 from volley.files.settings import FileSettings, Options
 
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
+_SPARK_NAMES = {
+    pa.null(): "void",
+    pa.bool_(): "boolean",
+    pa.int8(): "byte",
+    pa.int16(): "short",
+    pa.int32(): "integer",
+    pa.int64(): "long",
+    pa.large_string(): "string",
+    pa.large_binary(): "binary",
+    pa.date32(): "date",
+    pa.timestamp("us", "UTC"): "timestamp",
+    pa.timestamp("us"): "timestamp_ntz",
+    pa.duration("us"): "interval day to second",
+}
 _MOST_ROWS = 1 << 17
 _TRIAL_ROWS = 128  # the footer does not tell how far a dictionary of long strings expands
 _SAMPLE_ROWS = 4096
@@ -52,6 +66,13 @@ class ParquetFile:
         return pa.schema(
             (name, pa.duration("us") if name in intervals and kind == pa.int64() else kind)
             for name, kind in fields
+        )
+
+    def own_schema(self) -> pa.Schema:
+        """The types that pyarrow gives, except where only Spark's tell what a column means."""
+        return pa.schema(
+            (own.name, own.type if layout.session_type(own.type) == spark.type else spark.type)
+            for own, spark in zip(self.schema, self.session_schema(), strict=True)
         )
 
     def leaves(self, columns: Sequence[int]) -> list[int]:
@@ -114,6 +135,11 @@ def open_parquet(location: Location) -> Iterator[ParquetFile]:
         yield ParquetFile(source, location.is_local)
 
 
+def row_count(file: DataFile) -> int:
+    with open_parquet(file.location) as parquet:
+        return int(parquet.metadata.num_rows)
+
+
 class Reader(FormatReader):
     def __init__(self, options: Options, settings: FileSettings) -> None:
         self._merge = options.flag("mergeSchema", settings.flag("spark.sql.parquet.mergeSchema", False))
@@ -128,8 +154,7 @@ class Reader(FormatReader):
         return merged
 
     def row_count(self, file: DataFile) -> int:
-        with open_parquet(file.location) as parquet:
-            return int(parquet.metadata.num_rows)
+        return row_count(file)
 
     def read(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
@@ -149,14 +174,7 @@ def read_as(
     if parquet.schema == wanted:
         yield from parquet.batches(groups, range(len(wanted)), threads)
         return
-    layout.check_distinct(parquet.schema.names, file.location)
-    by_name = {name.lower(): position for position, name in enumerate(parquet.schema.names)}
-    positions = [by_name.get(name.lower()) for name in wanted.names]
-    kinds, found_kinds = wanted.types, parquet.schema.types
-    for name, kind, position in zip(wanted.names, kinds, positions, strict=True):
-        found = kind if position is None else found_kinds[position]
-        if found != kind and not layout.widens(layout.session_type(found), kind):
-            raise DataError(f"cannot read {file.location}: the column {name} is {found}, not {kind}")
+    positions, kinds = layout.positions_in(parquet.schema, wanted, file.location), wanted.types
     present = sorted({position for position in positions if position is not None})
     for batch in parquet.batches(groups, present, threads):
         arrays = dict(zip(present, batch.columns, strict=True))
@@ -179,16 +197,40 @@ class Writer(FormatWriter):
         self.suffix = f"{infixes[codec]}.parquet"
         self._codec = {"uncompressed": "none", "lz4_raw": "lz4"}.get(codec, codec)
         self._schema = schema
+        self._needs_arrow_types = any(
+            "duration" in str(kind) or kind != layout.session_type(kind) for kind in schema.types
+        )
 
     def start(self, sink: pa.NativeFile, first: pa.Table) -> Encoder:
-        encoder: Encoder = pq.ParquetWriter(
+        encoder = pq.ParquetWriter(
             sink,
             self._schema,
             compression=self._codec,
             use_dictionary=_repetitive_columns(first),
-            store_schema=any("duration" in str(kind) for kind in self._schema.types),
+            store_schema=self._needs_arrow_types,
         )
-        return encoder
+        if any("duration" in str(kind) for kind in self._schema.types):
+            encoder.add_key_value_metadata({_SPARK_SCHEMA: json.dumps(_spark_json(pa.struct(self._schema)))})
+        return cast(Encoder, encoder)
+
+
+def _spark_json(kind: pa.DataType) -> Any:
+    """Parquet has no day-time interval, so Spark tells one from a long by its own copy of the schema."""
+    kind = layout.session_type(kind)
+    if pa.types.is_struct(kind):
+        fields = [
+            {"name": each.name, "type": _spark_json(each.type), "nullable": True, "metadata": {}}
+            for each in kind
+        ]
+        return {"type": "struct", "fields": fields}
+    if pa.types.is_map(kind):
+        parts = {"keyType": _spark_json(kind.key_type), "valueType": _spark_json(kind.item_type)}
+        return {"type": "map", **parts, "valueContainsNull": True}
+    if pa.types.is_large_list(kind):
+        return {"type": "array", "elementType": _spark_json(kind.value_type), "containsNull": True}
+    if pa.types.is_decimal(kind):
+        return f"decimal({kind.precision},{kind.scale})"
+    return _SPARK_NAMES.get(kind, str(kind))
 
 
 def _repetitive_columns(table: pa.Table) -> list[str] | bool:
@@ -199,5 +241,6 @@ def _repetitive_columns(table: pa.Table) -> list[str] | bool:
     return [
         name
         for name, column in zip(sample.column_names, sample.columns, strict=True)
-        if not pa.types.is_nested(column.type) and len(column.unique()) < _SAMPLE_ROWS * 3 // 4
+        if not (column.type.num_fields or isinstance(column.type, pa.BaseExtensionType))
+        and (pa.types.is_dictionary(column.type) or len(column.unique()) < _SAMPLE_ROWS * 3 // 4)
     ]

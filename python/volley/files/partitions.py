@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
@@ -62,9 +62,10 @@ def parse_value(field: pa.Field, text: str | None, time_zone: str) -> pa.Scalar:
         raise DataError(f"the partition value {field.name}={text} is not a valid {field.type}") from None
 
 
-def _zone(name: str) -> tzinfo | None:
-    if offset := re.search(r"[+-][0-9]{2}:[0-9]{2}$", name):
-        return datetime.strptime(offset[0], "%z").tzinfo
+def _zone(name: str) -> tzinfo:
+    if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])([0-9]+)(?::([0-9]+))?", name):
+        size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(-size if offset[1] == "-" else size)
     return ZoneInfo("UTC" if name == "Z" else name)
 
 
@@ -75,8 +76,12 @@ def check_key(field: pa.Field) -> None:
 
 
 def folder_name(name: str, value: pa.Scalar, time_zone: str) -> str:
+    return folder_of(name, _text(value, time_zone))
+
+
+def folder_of(name: str, text: str) -> str:
     """Slashes are escaped and the name comes first, so no value can leave the output's folder."""
-    return f"{_escape(name)}={_escape(_text(value, time_zone)) or NULL_PARTITION}"
+    return f"{_escape(name)}={_escape(text) or NULL_PARTITION}"
 
 
 def _escape(text: str) -> str:

@@ -23,8 +23,11 @@ _MOST_OPEN_FILES = 200
 class PartFile:
     """One file, made when its first rows come. `shown` is the name that errors give it."""
 
-    def __init__(self, writer: FormatWriter, location: Location, shown: Location) -> None:
+    def __init__(
+        self, writer: FormatWriter, location: Location, shown: Location, *, makes_folder: bool = True
+    ) -> None:
         self._writer, self._location, self._shown = writer, location, shown
+        self._makes_folder = makes_folder
         self._encoder: Encoder | None = None
         self._open = ExitStack()
 
@@ -32,7 +35,7 @@ class PartFile:
         with writing(self._shown):
             if self._encoder is None:
                 self._encoder = self._writer.start(
-                    self._open.enter_context(create_file(self._location)), table
+                    self._open.enter_context(create_file(self._location, self._makes_folder)), table
                 )
                 self._open.callback(self._encoder.close)
             self._encoder.write_table(table)

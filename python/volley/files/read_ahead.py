@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -30,6 +30,11 @@ def read_ahead(runs: Iterable[Iterator[Item]], threads: int) -> Generator[Item]:
             window.extend(islice(started, 1))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def map_ahead(function: Callable[[Any], Item], inputs: Iterable[Any], threads: int = 0) -> Iterator[Item]:
+    """As `map`, with the next few calls under way."""
+    return read_ahead((map(function, [each]) for each in inputs), threads or pa.cpu_count())
 
 
 def gather(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[list[pa.RecordBatch]]:

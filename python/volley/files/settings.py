@@ -12,17 +12,12 @@ if TYPE_CHECKING:
     import duckdb
 
 
-def _own_database() -> duckdb.DuckDBPyConnection:
-    import duckdb
-
-    return duckdb.connect(config={"autoinstall_known_extensions": False})
-
-
 @dataclass(frozen=True)
 class FileSettings:
     time_zone: str = "UTC"
     conf: Mapping[str, str] = field(default_factory=dict)
-    connect: Callable[[], duckdb.DuckDBPyConnection] = _own_database  # a fresh cursor each time
+    # A fresh cursor that can run the given SQL. Spark's CSV and JSON need it.
+    connect: Callable[[str], duckdb.DuckDBPyConnection] | None = None
 
     def flag(self, key: str, default: bool) -> bool:
         return self.conf.get(key, str(default)).lower() == "true"

@@ -93,7 +93,9 @@ def _key_columns(schema: pa.Schema, names: Sequence[str]) -> list[int]:
     keys = []
     for name in names:
         if (key := layout.position_of(name, schema.names)) is None:
-            raise DataError(f"the partition column {name} is not among the columns {', '.join(schema.names)}")
+            raise DataError(
+                f"[PARTITION_COLUMN_NOT_FOUND_IN_SCHEMA] {name} is not among {', '.join(schema.names)}"
+            )
         partitions.check_key(schema.field(key))
         keys.append(key)
     return keys

@@ -27,12 +27,15 @@ class Scan:
 
     def __init__(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
         self.schema = schema
+        self.rows_read = 0
         self._batches = batches
         self._error: BaseException | None = None
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         try:
-            yield from self._batches
+            for batch in self._batches:
+                self.rows_read += batch.num_rows
+                yield batch
         except (Exception, KeyboardInterrupt) as error:
             self._error = error
             raise

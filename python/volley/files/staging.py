@@ -35,6 +35,13 @@ class Stage(ABC):
         self.target = target
         self.mode = mode
 
+    def scratch(self) -> Location:
+        """A folder for files that may or may not become part of the output."""
+        folder = self.location.parent / "attempts"
+        with writing(self.target):
+            _make_folder_for(folder / "file")
+        return folder
+
     def commit(self, *, replace_partitions: bool = False) -> None:
         """With `replace_partitions`, an overwrite keeps the folders for which nothing was written."""
         with writing(self.target):
@@ -300,9 +307,19 @@ class _ObjectStage(Stage):
             store.copy_file((self.location / SUCCESS).path, (target / SUCCESS).path)
 
 
-def create_file(location: Location) -> pa.NativeFile:
+def _make_folder_for(location: Location) -> None:
     if location.is_local:
         Path(location.path).parent.mkdir(parents=True, exist_ok=True)
+
+
+def move_file(old: Location, new: Location) -> None:
+    _make_folder_for(new)
+    old.filesystem.move(old.path, new.path)
+
+
+def create_file(location: Location, makes_folder: bool = True) -> pa.NativeFile:
+    if makes_folder:
+        _make_folder_for(location)
     return location.filesystem.open_output_stream(location.path, compression=None)
 
 

@@ -36,7 +36,7 @@ class Reader(FormatReader):
     ) -> Iterator[pa.RecordBatch]:
         _check_schema(schema)
         wanted = pa.schema([schema.field(0)] * len(columns))
-        # As in Spark, bytes that are not text show as U+FFFD: logs are read this way, and have no mode option.
+        # As in Spark, bytes that are not text show as U+FFFD: this is how any file can be looked at.
         with lines.open_lines(file.location, self._encoding, "replace") as reader:
             for values in self._values(reader):
                 yield layout.batch_of([values] * len(columns), wanted, len(values))

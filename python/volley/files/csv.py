@@ -1,0 +1,186 @@
+"""CSV with Spark's defaults and options."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial, reduce
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from volley.errors import UnsupportedError
+from volley.files import lines, numerals
+from volley.files.csv_cells import INSTANT, TEXT, Cells, Patterns, check_type
+from volley.files.csv_lines import Joiner
+from volley.files.csv_records import Dialect, Parser, Records, all_records, first_record
+from volley.files.evaluation import Formula
+from volley.files.formats import Encoder, FormatReader, FormatWriter
+from volley.files.hints import Comparison
+from volley.files.listing import DataFile
+from volley.files.modes import Mode
+from volley.files.read_ahead import map_ahead
+from volley.files.settings import FileSettings, Options
+from volley.plan import types as spark_types
+from volley.plan.context import Context
+from volley.plan.expressions import Column, Expr
+from volley.plan.functions.casts import cast
+from volley.plan.functions.datetime_patterns import formatted
+
+_DEFAULT_PATTERNS = {INSTANT: "yyyy-MM-dd'T'HH:mm:ss.SSSXXX", pa.timestamp("us"): "yyyy-MM-dd'T'HH:mm:ss.SSS"}
+
+
+def _dialect(options: Options, *, trims: bool) -> Dialect:
+    separator = options.get("sep", "delimiter")
+    options.get("multiLine", "inferSchema")  # quoted line breaks are always understood
+    return Dialect(
+        separator="," if separator is None else separator.replace("\\t", "\t").replace("\\\\", "\\"),
+        quote=options.text("quote", '"').strip("\0"),
+        escape=options.text("escape", "\\").strip("\0"),
+        comment=options.text("comment", "").strip("\0"),
+        encoding=lines.encoding_of(options),
+        trims_start=options.flag("ignoreLeadingWhiteSpace", trims),
+        trims_end=options.flag("ignoreTrailingWhiteSpace", trims),
+    )
+
+
+class Reader(FormatReader):
+    def __init__(self, options: Options, settings: FileSettings) -> None:
+        self._dialect = _dialect(options, trims=False)
+        self._has_header = options.flag("header", False)
+        self._infers = options.flag("inferSchema", False)
+        self._checks_header = not options.flag("enforceSchema", True)
+        self._trusts_schema = options.get("enforceSchema") is not None
+        self._cells = Cells(options, settings)
+        self._mode = Mode(options, settings)
+        options.get("compression")  # as in Spark, the file's name tells
+        if options.text("lineSep", "\n") not in ("\n", "\r\n", "\r"):
+            raise UnsupportedError("Volley reads CSV whose lineSep is a line feed, a carriage return or both")
+
+    def _first(self, file: DataFile) -> list[str | None]:
+        with lines.open_lines(file.location, self._dialect.encoding) as reader:
+            return first_record(reader, self._dialect, file.location)[0]
+
+    def _names(self, cells: list[str | None]) -> list[str]:
+        repeats = Counter(cell.lower() for cell in cells if cell)
+        return [
+            f"_c{column}"
+            if not self._has_header or not cell or cell == self._cells.null
+            else (f"{cell}{column}" if repeats[cell.lower()] > 1 else cell)
+            for column, cell in enumerate(cells)
+        ]
+
+    def infer_schema(self, files: Sequence[DataFile]) -> pa.Schema:
+        names = self._names(next(filter(None, map(self._first, files)), []))
+        kinds = [pa.null()] * len(names)
+        for file in files if self._infers and names else ():
+            for records in self._records(file, names, range(len(names))):
+                columns = map(self._cells.present, records.columns)
+                kinds = list(map(self._cells.widened, kinds, columns))
+        return pa.schema(
+            (name, TEXT if kind == pa.null() else kind) for name, kind in zip(names, kinds, strict=True)
+        )
+
+    def _records(self, file: DataFile, names: list[str], columns: Sequence[int]) -> Iterator[Records]:
+        with lines.open_lines(file.location, self._dialect.encoding) as reader:
+            if self._has_header:
+                header, line = first_record(reader, self._dialect, file.location)
+                self._check_header(file, line, self._names(header), names)
+            yield from all_records(Parser(self._dialect, file.location, len(names), columns), reader)
+
+    def _check_header(self, file: DataFile, line: int, header: list[str], names: list[str]) -> None:
+        """Columns go by position, so a file that has them in another order would shift its values."""
+        found, wanted = ([name.strip().lower() for name in each] for each in (header, names))
+        is_shifted = any(name in wanted and name != other for name, other in zip(found, wanted, strict=False))
+        if found and found != wanted and (self._checks_header or (is_shifted and not self._trusts_schema)):
+            problem = f"the header is {', '.join(header)}, but the schema is {', '.join(names)}"
+            raise lines.BadLineError(file.location, line, problem, None if self._checks_header else "header")
+
+    def read(
+        self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
+    ) -> Iterator[pa.RecordBatch]:
+        for field in schema:
+            check_type(field)
+        corrupt = self._mode.corrupt_column(schema)
+        stored = [column for column in range(len(schema)) if column != corrupt]
+        if not stored:
+            return
+        parsed = self._mode.parsed_columns(schema, columns)
+        places = {column: place for place, column in enumerate(stored)}
+        blocks = self._records(
+            file, [schema.field(each).name for each in stored], [places[each] for each in parsed]
+        )
+        convert = partial(self._batch, file, schema, columns, parsed)
+        yield from (map_ahead if file.size > lines.BLOCK_BYTES else map)(convert, blocks)
+
+    def _batch(
+        self, file: DataFile, schema: pa.Schema, columns: Sequence[int], parsed: list[int], records: Records
+    ) -> pa.RecordBatch:
+        fails = self._mode.fails(schema)
+        if fails:
+            records.check_widths(empty_extras=not self._mode.is_chosen)
+        flags = [lines.flags_at(records.rows, list(records.widths))]
+        values = {}
+        for column, raw in zip(parsed, records.columns, strict=True):
+            field, cells = schema.field(column), self._cells.present(raw)
+            values[column] = self._cells.values(cells, field.type)
+            if values[column].null_count > cells.null_count:
+                flags.append(pc.and_(values[column].is_null(), cells.is_valid()))
+                if fails:
+                    row = numerals.first_true(flags[-1])
+                    kind = spark_types.from_arrow(field.type).simpleString()
+                    problem = f"{cells[row].as_py()[:80]!r} in the column {field.name} is not a valid {kind}"
+                    raise lines.BadLineError(file.location, records.line_of(row), problem, "mode")
+        return self._mode.batch(schema, columns, values, reduce(pc.or_, flags), records.raw)
+
+
+class Writer(FormatWriter):
+    def __init__(self, schema: pa.Schema, options: Options, settings: FileSettings) -> None:
+        for field in schema:
+            check_type(field)
+        self._style = lines.LineStyle(options, ".csv")
+        self.suffix = self._style.suffix
+        self._dialect = _dialect(options, trims=True)
+        self._joiner = Joiner(
+            self._dialect,
+            options.text("nullValue", ""),
+            options.get("emptyValue"),
+            options.flag("quoteAll", False),
+        )
+        options.choice("escapeQuotes", ["true"], "true")
+        self._names = schema.names if options.flag("header", False) else None
+        patterns = Patterns(options, settings)
+        self._formulas = {kind: _spelling(kind, patterns) for kind in set(schema.types)}
+
+    def start(self, sink: pa.NativeFile, first: pa.Table) -> Encoder:
+        encoder = lines.LineEncoder(sink, self._style, self._lines)
+        if self._names:
+            encoder.write_lines(self._joiner.header(self._names))
+        return encoder
+
+    def _lines(self, batch: pa.RecordBatch) -> pa.Array:
+        joined = self._joiner.lines([self._text(column) for column in batch.columns])
+        # As in Spark, a lone null is no line at all: a reader would skip it.
+        return joined if batch.num_columns > 1 else joined.filter(pc.not_equal(joined, lines.literal("")))
+
+    def _text(self, column: pa.Array) -> pa.Array:
+        if formula := self._formulas[column.type]:
+            return formula(column)[0]
+        if column.type != TEXT:
+            return column.cast(TEXT)
+        blanks = "".join(map(chr, range(33)))
+        column = pc.ascii_ltrim(column, blanks) if self._dialect.trims_start else column
+        return pc.ascii_rtrim(column, blanks) if self._dialect.trims_end else column
+
+
+def _spelling(kind: pa.DataType, patterns: Patterns) -> Formula | None:
+    """None for a type that pyarrow spells as Spark does."""
+    if not (pa.types.is_floating(kind) or pa.types.is_temporal(kind)):
+        return None
+
+    def build(context: Context, columns: list[Column]) -> list[Expr]:
+        if pattern := patterns.given.get(kind) or _DEFAULT_PATTERNS.get(kind):
+            return [formatted(context, columns[0], pattern)]
+        return [cast(context, columns[0], spark_types.STRING)]
+
+    return Formula(patterns.settings, [kind], build)

@@ -1,0 +1,134 @@
+"""What the cells of a CSV file mean to Spark: their values, and the type of a column."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from volley.errors import UnsupportedError
+from volley.files import numerals
+from volley.files.evaluation import Formula
+from volley.files.lines import literal
+from volley.files.settings import FileSettings, Options
+from volley.plan import types as spark_types
+from volley.plan.context import Context
+from volley.plan.expressions import Column, Expr
+from volley.plan.functions.casts import cast
+from volley.plan.functions.datetime_patterns import parsed
+
+TEXT = pa.large_string()
+INSTANT = pa.timestamp("us", "UTC")
+
+
+class Patterns:
+    """The options that say how dates and timestamps are spelled."""
+
+    def __init__(self, options: Options, settings: FileSettings) -> None:
+        self.settings = replace(settings, time_zone=options.text("timeZone", settings.time_zone))
+        self.given = {
+            pa.date32(): options.get("dateFormat"),
+            INSTANT: options.get("timestampFormat"),
+            pa.timestamp("us"): options.get("timestampNTZFormat"),
+        }
+
+
+def check_type(field: pa.Field) -> None:
+    kind = field.type
+    if types.is_nested(kind) or types.is_large_binary(kind) or types.is_duration(kind):
+        raise UnsupportedError(
+            f"[UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE] CSV cannot hold the column {field.name} ({kind})"
+        )
+
+
+class Cells:
+    def __init__(self, options: Options, settings: FileSettings) -> None:
+        self.null = options.text("nullValue", "")
+        self._empty = options.text("emptyValue", "")
+        self._words = {
+            options.text("nanValue", "NaN"): "NaN",
+            options.text("positiveInf", "Inf"): "Infinity",
+            options.text("negativeInf", "-Inf"): "-Infinity",
+        }
+        self._prefers_date = options.flag("preferDate", True)
+        self._patterns = Patterns(options, settings)
+        self._formula: Callable[[pa.DataType], Formula] = cache(self._new_formula)
+
+    def present(self, cells: pa.Array) -> pa.Array:
+        """With null for each cell that stands for it."""
+        if self._empty:
+            cells = pc.if_else(pc.equal(cells, literal("")), literal(self._empty), cells)
+        is_null = pc.equal(cells, literal(self.null))
+        return numerals.only(cells, pc.invert(is_null)) if is_null.true_count else cells
+
+    def values(self, cells: pa.Array, kind: pa.DataType) -> pa.Array:
+        """Null where a cell is no such value."""
+        if kind == TEXT:
+            return cells
+        if types.is_null(kind):
+            return pa.nulls(len(cells))
+        if types.is_boolean(kind):
+            return numerals.booleans(cells)
+        if types.is_integer(kind):
+            return numerals.integers(cells, kind)
+        if types.is_floating(kind):
+            values = numerals.floats(cells, kind)
+            if values.null_count == cells.null_count:
+                return values
+            for word, meaning in self._words.items():
+                cells = pc.if_else(pc.equal(cells, literal(word)), literal(meaning), cells)
+            return numerals.floats(cells, kind)
+        if types.is_decimal(kind):
+            cells = numerals.matching(pc.replace_substring(cells, ",", ""), numerals.DECIMAL)
+            return self._formula(kind)(cells)[0]
+        distinct = cells.dictionary_encode()  # dates repeat, and are slow to parse
+        if not len(distinct.dictionary):
+            return pa.nulls(len(cells), kind)
+        return self._formula(kind)(distinct.dictionary)[0].take(distinct.indices)
+
+    def _new_formula(self, kind: pa.DataType) -> Formula:
+        def build(context: Context, columns: list[Column]) -> list[Expr]:
+            wanted = spark_types.from_arrow(kind)
+            if pattern := self._patterns.given.get(kind):
+                moment = wanted if kind == INSTANT else spark_types.TIMESTAMP_NTZ
+                return [cast(context, parsed(context, columns[0], pattern, moment, trying=True), wanted)]
+            return [cast(context, columns[0], wanted, trying=True)]
+
+        return Formula(self._patterns.settings, [TEXT], build)
+
+    def widened(self, kind: pa.DataType, cells: pa.Array) -> pa.DataType:
+        """The type of a column that was `kind` so far, and also has these cells."""
+        if kind == TEXT or cells.null_count == len(cells):
+            return kind
+        cells = cells.drop_null()
+        numbers = [pa.int32(), pa.int64(), pa.decimal128(38, 0), pa.float64()]
+        moments = [pa.date32(), INSTANT] if self._prefers_date else [INSTANT]
+        if types.is_null(kind):
+            candidates = [*numbers, *moments, pa.bool_()]
+        else:
+            ladder = next(
+                each for each in (numbers, moments, [pa.bool_()]) if kind.id in [t.id for t in each]
+            )
+            candidates = ladder[[each.id for each in ladder].index(kind.id) :]
+        for candidate in candidates:
+            if self._fit(cells[:16], candidate) and self._fit(cells, candidate):
+                if types.is_decimal(candidate):
+                    digits = pc.max(pc.binary_length(pc.ascii_ltrim(cells, "+-0"))).as_py()
+                    return pa.decimal128(max(digits, getattr(kind, "precision", 20)), 0)
+                return candidate
+        return TEXT
+
+    def _fit(self, cells: pa.Array, kind: pa.DataType) -> bool:
+        shape = None
+        if types.is_decimal(kind):
+            return not numerals.matching(cells, r"^[+-]?0*[0-9]{1,38}$").null_count
+        if types.is_temporal(kind) and not self._patterns.given[kind]:
+            # A year alone is a number, and a time alone would take today's date.
+            shape = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$" if types.is_date(kind) else r"^\s*[+-]?[0-9]{4,6}-"
+        if shape and numerals.matching(cells, shape).null_count:
+            return False
+        return not self.values(cells, kind).null_count
