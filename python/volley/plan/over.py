@@ -113,7 +113,7 @@ def _bound_label(bound: Any, written: S.Syntax | int | None, side: str) -> str:
 
 def _label(call: E.Expr, frame: E.WindowFrame, written: S.Frame | None) -> str:
     if isinstance(call, E.AggregateCall) and not call.framed:
-        frame = E.WindowFrame(True, None, 0)
+        frame = E.WindowFrame(call.function != "cume_dist", None, 0)
         if call.function in ("lag", "lead"):
             offset = next((arg.value for arg in call.args[1:2] if isinstance(arg, E.Literal)), 1)
             bound = f"{-offset if call.function == 'lag' else offset} FOLLOWING"

@@ -92,7 +92,10 @@ static bool put_decimal(volley_call *call, const volley_json *value, shape type)
     volley_type decimal = {.precision = type.precision, .scale = type.scale};
     if (strlen(text) != size || !volley_decimal_from_text(text, decimal, &unscaled)) return false;
     volley_decimal_to_text(&unscaled, type.scale, text);
-    volley_json_put_string(call, (volley_scanner){text, text + strlen(text)});
+    volley_digits rounded = volley_digits_from(text, (int64_t)strlen(text));
+    volley_put_byte(call, '"');
+    volley_json_put_plain(call, &rounded);
+    volley_put_byte(call, '"');
     return true;
 }
 
@@ -143,7 +146,7 @@ static bool put_string(volley_call *call, const volley_json *value, bool as_writ
         return true;
     }
     volley_call printing = {0};
-    volley_json_put(&printing, value);
+    volley_json_put(&printing, value, true);
     const char *printed = (const char *)printing.bytes.data;
     call->out_of_memory |= printing.out_of_memory;
     if (printed) volley_json_put_string(call, (volley_scanner){printed, printed + printing.bytes.size});

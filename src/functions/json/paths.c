@@ -15,6 +15,7 @@ typedef enum { BARE, QUOTED, FLATTENED } style;
 typedef struct {
     volley_call *call;
     size_t start; /* of this row's result */
+    bool as_pairs;
 } output;
 
 static step read_name(volley_scanner *path, const char *stops, const char *closing)
@@ -65,7 +66,7 @@ static void put_bare(volley_call *call, const volley_json *value)
     if (value->kind == VOLLEY_JSON_STRING)
         volley_put(call, value->text.at, value->text.end - value->text.at);
     else
-        volley_json_put(call, value);
+        volley_json_put(call, value, true);
 }
 
 static bool follow(output out, const volley_json *value, volley_scanner path, style how);
@@ -83,6 +84,7 @@ static bool follow_wildcard(output out, const volley_json *array, volley_scanner
 {
     volley_buffer *bytes = &out.call->bytes;
     bool twice = volley_scan_word(&path, "[*]");
+    out.as_pairs &= twice || how == QUOTED;
     size_t before = bytes->size;
     put_comma(out);
     size_t opening = bytes->size;
@@ -104,7 +106,10 @@ static bool follow(output out, const volley_json *value, volley_scanner path, st
     if (next.kind == END) {
         if (is_array && how == FLATTENED) return follow_each(out, value, path, how) > 0;
         put_comma(out);
-        (how == BARE ? put_bare : volley_json_put)(out.call, value);
+        if (how == BARE)
+            put_bare(out.call, value);
+        else
+            volley_json_put(out.call, value, out.as_pairs);
         return true;
     }
     if (next.kind == NAME) {
@@ -130,8 +135,8 @@ static volley_status get_json_object(volley_call *call)
     volley_scanner path = {text.data, text.data + text.size};
     if (!volley_scan_char(&path, '$') || !is_valid(path)) return volley_give_null(call);
     const volley_json *root = volley_json_read(call, VOLLEY_JSON_CONTROL_CHARACTERS);
-    return root && follow((output){call, call->bytes.size}, root, path, BARE) ? VOLLEY_OK
-                                                                              : volley_give_null(call);
+    return root && follow((output){call, call->bytes.size, true}, root, path, BARE) ? VOLLEY_OK
+                                                                                    : volley_give_null(call);
 }
 
 /* json, name. Of several members of that name, the last that is not null counts. */

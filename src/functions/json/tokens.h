@@ -3,6 +3,7 @@
 #ifndef VOLLEY_FUNCTIONS_JSON_TOKENS_H
 #define VOLLEY_FUNCTIONS_JSON_TOKENS_H
 
+#include "functions/digits.h"
 #include "functions/kernel.h"
 #include "functions/time/scanner.h"
 
@@ -34,8 +35,12 @@ const volley_json *volley_json_read(volley_call *call, volley_json_dialect diale
 /* Adds to the result, in quotes and escaped. */
 void volley_json_put_string(volley_call *call, volley_scanner text);
 
-/* Adds a value as Spark prints it again: with no spaces, and with numbers as Java's doubles. */
-void volley_json_put(volley_call *call, const volley_json *value);
+/* Adds a value as Spark prints it again: with no spaces, and with numbers as Java's doubles.
+ * If `as_pairs`, a character past U+FFFF is two escapes. */
+void volley_json_put(volley_call *call, const volley_json *value, bool as_pairs);
+
+/* Adds a number with no exponent, and a digit at least on each side of the point. */
+void volley_json_put_plain(volley_call *call, const volley_digits *number);
 
 volley_status volley_json_conform(volley_call *call);
 

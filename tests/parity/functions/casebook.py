@@ -4,6 +4,7 @@
     @ b decimal(3,1) not null = "0.5", "0"       decimals, dates and timestamps (in UTC) are text
     @ set spark.sql.session.timeZone = Asia/Tokyo
     @ query = SELECT {} FROM t GROUP BY b ORDER BY b
+    @ each = SELECT {} FROM t                    a query that takes one case at a time, such as a generator
     a / b
         (a / b): decimal(17,6) = 2.000000 | NULL | 14.000000
     ~ sin(a)                                     doubles are compared to 12 digits
@@ -54,12 +55,13 @@ class Table:
     columns: dict[str, list] = field(default_factory=dict)  # by their DDL
     settings: dict[str, str] = field(default_factory=dict)
     query: str = EVERY_ROW
+    one_by_one: bool = False
     cases: list[Case] = field(default_factory=list)
 
     def declare(self, line):
         left, right = line.removeprefix("@ ").split(" = ", 1)
-        if left == "query":
-            self.query = right
+        if left in ("query", "each"):
+            self.query, self.one_by_one = right, left == "each"
         elif left.startswith("set "):
             self.settings[left.removeprefix("set ")] = right
         else:
@@ -166,7 +168,8 @@ class Runner:
 
     def answers(self):
         cases = self.table.cases
-        alone = [case for case in cases if re.search(r"(^|[=|] )!", case.volley or case.spark or "")]
+        failing = [case for case in cases if re.search(r"(^|[=|] )!", case.volley or case.spark or "")]
+        alone = cases if self.table.one_by_one else failing
         with self._settings():
             found = {id(case): self._alone(case) for case in alone}
             together = [case for case in cases if id(case) not in found]

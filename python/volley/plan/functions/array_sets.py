@@ -7,9 +7,10 @@ from volley.plan.expressions import Expr
 from volley.plan.functions.arrays import array_and_element, concatenated, has_null
 from volley.plan.functions.coercion import unify
 from volley.plan.functions.nested import array_type, once, require_order
+from volley.plan.functions.numbers import FLOATING
 from volley.plan.functions.table import Invocation, function, sql
 from volley.plan.functions.templates import unless_null
-from volley.plan.types import BOOLEAN, LONG, NULL
+from volley.plan.types import BOOLEAN, LONG, NULL, inner_types
 
 _POSITIONS = T.ArrayType(LONG, False)
 
@@ -48,9 +49,10 @@ def _remove(call: Invocation) -> Expr:
 
 
 def _first_positions(array: Expr) -> Expr:
-    """Where each value first occurs, in order."""
+    """Where each value first occurs, in order. To Spark, 0.0 and -0.0 are two values here."""
     require_order(array)
-    pairs = sql("list_sort(list_transform({0}, lambda x, i: row(x, i)))", array.type, array)
+    key = "row(x, x = 0 AND signbit(x))" if isinstance(inner_types(array.type)[0], FLOATING) else "x"
+    pairs = sql(f"list_sort(list_transform({{0}}, lambda x, i: row({key}, i)))", array.type, array)
     firsts = "list_filter({0}, lambda pair, i: i = 1 OR pair[1] IS DISTINCT FROM {0}[i - 1][1])"
     template = f"list_sort(list_transform({firsts}, lambda pair: pair[2]))"
     return once(pairs, lambda ordered: sql(template, _POSITIONS, ordered))

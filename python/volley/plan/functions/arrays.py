@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pyspark.sql import types as T
 
 from volley.plan.errors import invalid
-from volley.plan.expressions import Column, Expr
+from volley.plan.expressions import Apply, Column, Expr, Literal
 from volley.plan.functions.casts import NESTED, cast
 from volley.plan.functions.coercion import common_type, expect, unify
 from volley.plan.functions.literals import TRUE
@@ -42,6 +42,17 @@ def _out_of_bounds(condition: str, remedy: str) -> str:
     return raising(condition, "The index ", "{1}", " is out of bounds. The array has ", "len({0})", ending)
 
 
+def _may_be_null(call: Invocation, *, first: int) -> bool:
+    """What Spark's schema says of an element. `first` is the index of the first."""
+    array, index = call.args
+    if not isinstance(index, Literal):
+        return array.nullable or index.nullable or array_type(call, 0).containsNull
+    if index.value is None or not (isinstance(array, Apply) and array.template.startswith("list_value(")):
+        return True
+    position = index.value - first if index.value >= 0 else len(array.args) + index.value
+    return not 0 <= position < len(array.args) or array.args[position].nullable
+
+
 def item_at(call: Invocation) -> Expr:
     """`array[index]`, from 0."""
     array, index = call.args
@@ -52,7 +63,8 @@ def item_at(call: Invocation) -> Expr:
         f"CASE WHEN {{1}} >= len({{0}}) OR {{1}} < 0 AND {{0}} IS NOT NULL THEN {error} "
         "ELSE list_extract({0}, CAST({1} AS BIGINT) + 1) END"
     )
-    return sql(template, array_type(call, 0).elementType, array, index, nullable=True)
+    nullable = _may_be_null(call, first=0)
+    return sql(template, array_type(call, 0).elementType, array, index, nullable=nullable)
 
 
 @function("get", 2)
@@ -72,7 +84,8 @@ def _element_at(call: Invocation) -> Expr:
     if call.name == "element_at":
         error = _out_of_bounds("INVALID_ARRAY_INDEX_IN_ELEMENT_AT", "try_element_at")
         checks += f" WHEN abs(CAST({{1}} AS BIGINT)) > len({{0}}) THEN {error}"
-    return sql(f"CASE {checks} ELSE list_extract({{0}}, {{1}}) END", element, *call.args, nullable=True)
+    nullable = call.name == "try_element_at" or _may_be_null(call, first=1)
+    return sql(f"CASE {checks} ELSE list_extract({{0}}, {{1}}) END", element, *call.args, nullable=nullable)
 
 
 def array_and_element(call: Invocation) -> tuple[Expr, Expr]:

@@ -74,7 +74,7 @@ def _add(call: Invocation, sign: str, trying: bool) -> Expr:
         return _add_intervals(call, sign, trying).named(f"({left.name} {sign} {right.name})")
     if isinstance(right.type, _SPANS):
         return _move(call, sign)
-    if sign == "-" and (isinstance(right.type, INSTANTS) or left.type in (TIMESTAMP, TIMESTAMP_NTZ)):
+    if sign == "-" and (isinstance(right.type, (*INSTANTS, T.StringType, T.NullType)) or left.type != DATE):
         return _difference(call).named(f"({left.name} - {right.name})")
     if left.type == DATE and right.type != STRING:
         return invoke(call.context, "date_add" if sign == "+" else "date_sub", left, right)

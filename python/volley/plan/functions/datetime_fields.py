@@ -85,8 +85,8 @@ def _clock_field(call: Invocation) -> Expr:
     return sql(f"CAST({call.name}({{0}}) AS INTEGER)", INT, _wall(call, 0))
 
 
-@function("extract", 2, label="extract({0} FROM {1})")
-@function("date_part datepart", 2)
+@function("extract datepart", 2, label="{name}({0} FROM {1})")
+@function("date_part", 2)
 def _extract(call: Invocation) -> Expr:
     word, source = call.constant(0), call.args[1]
     if word is None:
@@ -123,7 +123,8 @@ def _make_date(call: Invocation) -> Expr:
 
 
 @function("make_timestamp_ntz try_make_timestamp_ntz", 6)
-@function("make_timestamp make_timestamp_ltz try_make_timestamp try_make_timestamp_ltz", 6, 7)
+@function("make_timestamp make_timestamp_ltz try_make_timestamp_ltz", 6, 7)
+@function("try_make_timestamp", 6, 7, label="{name}({0}, {1}, {2}, {3}, {4}, {5})")
 def _make_timestamp(call: Invocation) -> Expr:
     trying = call.name.startswith("try_")
     fields = [*(expect(call, index, INT) for index in range(5)), expect(call, 5, T.DecimalType(16, 6))]

@@ -30,7 +30,8 @@ _ABBREVIATED = {"yyyy": "year", "yy": "year", "mon": "month", "mm": "month", "dd
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
-@function("date_add dateadd date_sub", 2)
+@function("date_add dateadd", 2, label="date_add({0}, {1})")
+@function("date_sub", 2)
 def _add_days(call: Invocation) -> Expr:
     days = call.args[1]
     is_text = isinstance(days, Literal) and days.type == STRING

@@ -46,7 +46,9 @@ define("json_array_length", [STRING], INT, "json_array_length", nullable=True)
 
 @function("json_tuple", 2, None)
 def _tuple(call: Invocation) -> Expr:
-    document, *names = (expect(call, index, STRING) for index in range(len(call.args)))
+    if any(arg.type != STRING for arg in call.args):
+        raise invalid("DATATYPE_MISMATCH.NON_STRING_TYPE", "All arguments of `json_tuple` must be strings.")
+    document, *names = call.args
     members = [kernel("json_member", STRING, document, name, nullable=True) for name in names]
     return rows_of(make_array([make_struct([f"c{i}" for i in range(len(members))], members)]))
 

@@ -111,7 +111,15 @@ def _percentile(call: Invocation) -> Expr:
     if len(call.args) == 3 and (columns_in(call.args[2:]) or call.constant(2) != 1):
         raise refused("percentile with frequencies")
     fractions, several = _fractions(call)
-    return _one_or_all(_quantiles(call, "quantile_cont", _number(call), fractions), several)
+    between, nearest = (
+        _quantiles(call, name, _number(call), fractions) for name in ("quantile_cont", "quantile_disc")
+    )
+    # Between two equal values DuckDB's weighted sum may be off in the last place.
+    exact = "CASE WHEN abs(q[1] - q[2]) < abs(q[2]) * 3e-16 THEN q[2] ELSE q[1] END"
+    template = (
+        f"CASE WHEN {{0}} IS NOT NULL THEN list_transform(list_zip({{0}}, {{1}}), lambda q: {exact}) END"
+    )
+    return _one_or_all(sql(template, between.type, between, nearest), several)
 
 
 @function("percentile_approx approx_percentile", 2, 3, label=_label_with("10000"))
