@@ -51,6 +51,14 @@ def test_a_filter_never_overtakes_the_one_that_protects_it(spark):
     assert df.filter(is_number("s")).filter(F.col("s").cast("int") > 1).collect() == [("7",)]
 
 
+def test_duckdb_does_not_reorder_a_filter_and_the_one_that_protects_it(spark):
+    s = F.when(F.col("id") % 100 == 0, "x").otherwise(F.col("id").cast("string")).alias("s")
+    df = spark.createDataFrame(spark.range(200_000).select(s, (F.col("id") % 100).alias("n")).toArrow())
+    assert df.filter(F.col("s").rlike("^[0-9]+$")).filter(F.col("s").cast("int") < 3).count() == 2
+    assert df.filter(F.sqrt("n") != 0).filter(100 / F.col("n") == 100).count() == 2000
+    assert df.filter(F.sqrt("n") != 0).filter(F.col("n") - 2**62 - 2**62 - 1 == -(2**63)).count() == 2000
+
+
 def test_an_unused_udf_is_never_called(spark, traced):
     twice, calls = traced
     df = spark.range(3).withColumn("y", twice("id"))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from pyspark.sql.connect.types import proto_schema_to_pyspark_data_type
+from pyspark.util import PythonEvalType
 
 from volley.plan import syntax as S
 from volley.plan.connect.literals import read_literal
@@ -15,6 +16,7 @@ from volley.plan.frame import split_name
 from volley.plan.sql.types import parse_type
 from volley.plan.types import to_arrow
 from volley.runtime.functions import PythonFunction, native_function_in
+from volley.worker.forms import FORMS
 
 if TYPE_CHECKING:
     from volley.plan.connect.reader import Reader
@@ -27,6 +29,9 @@ def read_udf(message: Any) -> S.Udf:
     if (kind := message.WhichOneof("function")) != "python_udf":
         raise refused(f"a {kind.replace('_', ' ')}")
     udf, name = message.python_udf, message.function_name
+    if udf.eval_type not in FORMS:
+        forms = (form for form, number in vars(PythonEvalType).items() if number == udf.eval_type)
+        raise refused(f"{name}, a UDF of the form {next(forms, udf.eval_type)}")
     if udf.output_type.HasField("unparsed"):
         type_ = parse_type(udf.output_type.unparsed.data_type_string)
     else:
