@@ -3,6 +3,7 @@ project(volley VERSION 0.1.0 LANGUAGES C)
 
 option(VOLLEY_DEVELOPMENT "Treat warnings as errors, and build the tests" OFF)
 option(VOLLEY_PYTHON "Build the CPython extension" OFF)
+option(VOLLEY_FUZZ "Build the libFuzzer targets, with clang" OFF)
 set(VOLLEY_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -57,4 +58,8 @@ if(VOLLEY_DEVELOPMENT AND NOT SKBUILD)
     target_link_libraries(${name} PRIVATE volley_objects)
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
+endif()
+
+if(VOLLEY_FUZZ)
+  include(tests/fuzz/targets.cmake)
 endif()

@@ -10,6 +10,7 @@ PACKAGE_INPUTS := $(shell find include src cmake -type f) CMakeLists.txt
 export PATH := $(CURDIR)/$(DEV)/bin:$(PATH)
 
 .PHONY: build demo test test-c test-python test-large test-spark test-cluster test-package lint format bench clean
+.PHONY: test-avx512 test-arm fuzz
 .SECONDARY:
 
 build: $(DEV)/.built
@@ -23,6 +24,30 @@ test-c: $(DEV)/.installed
 	cmake -S . -B build/asan -G Ninja -DVOLLEY_DEVELOPMENT=ON -DVOLLEY_SANITIZE=address,undefined
 	cmake --build build/asan
 	ctest --test-dir build/asan --output-on-failure -j 2
+
+# The kernels that this processor may lack: AVX-512 through SIMDe, and NEON under qemu-user.
+# They need Debian's libsimde-dev; and qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
+test-avx512: $(DEV)/.installed
+	cmake -S . -B build/avx512 -G Ninja -DVOLLEY_DEVELOPMENT=ON -DVOLLEY_EMULATE_AVX512=ON
+	cmake --build build/avx512 --target test_forest
+	build/avx512/test_forest
+
+test-arm: $(DEV)/.installed
+	cmake -S . -B build/arm -G Ninja -DVOLLEY_DEVELOPMENT=ON --toolchain cmake/aarch64-qemu.cmake
+	cmake --build build/arm
+	ctest --test-dir build/arm --output-on-failure -j 2
+
+# Needs clang and its libFuzzer. The corpus grows in build/fuzz from run to run.
+FUZZ_TARGETS ?= xgboost lightgbm transport
+FUZZ_SECONDS ?= 15
+fuzz: build
+	CC=clang cmake -S . -B build/fuzz -G Ninja -DVOLLEY_FUZZ=ON -DVOLLEY_SANITIZE=address,undefined,fuzzer-no-link
+	cmake --build build/fuzz --target $(addprefix fuzz_,$(FUZZ_TARGETS))
+	python -m tests.fuzz.seeds build/fuzz/corpus
+	for target in $(FUZZ_TARGETS); do \
+		build/fuzz/fuzz_$$target build/fuzz/corpus/$$target -seed=1 -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+			-rss_limit_mb=2048 -verbosity=0 -print_final_stats=1 -artifact_prefix=build/fuzz/ || exit 1; \
+	done
 
 test-python: build
 	pytest -q -n 2 --dist loadfile --ignore tests/large --ignore tests/cluster --ignore tests/packaging

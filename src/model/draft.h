@@ -22,10 +22,9 @@ typedef enum {
 } volley_role;
 
 /* `bytes` is borrowed. Reset `draft` afterwards, even on failure. */
-volley_status volley_read_xgboost(const void *bytes, size_t size, volley_role role, volley_draft *draft,
-                                  volley_error *err);
-volley_status volley_read_lightgbm(const void *bytes, size_t size, volley_role role, volley_draft *draft,
-                                   volley_error *err);
+typedef volley_status volley_file_reader(const void *bytes, size_t size, volley_role role,
+                                         volley_draft *draft, volley_error *err);
+volley_file_reader volley_read_xgboost, volley_read_lightgbm;
 
 /* Zeroed memory that lasts until the draft is reset; NULL if there is none. */
 static inline void *volley_draft_alloc(volley_draft *draft, size_t count, size_t size)

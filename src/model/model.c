@@ -91,9 +91,7 @@ volley_status volley_model_build(const volley_spec *spec, volley_model **out, vo
     return status;
 }
 
-typedef volley_status file_reader(const void *, size_t, volley_role, volley_draft *, volley_error *);
-
-static file_reader *reader_for(const char *bytes, size_t size)
+static volley_file_reader *reader_for(const char *bytes, size_t size)
 {
     if (size && bytes[0] == '{') return volley_read_xgboost;
     if (size >= 4 && memcmp(bytes, "tree", 4) == 0) return volley_read_lightgbm;
@@ -107,7 +105,7 @@ volley_status volley_model_from_bytes(const void *bytes, size_t size, volley_mod
         volley_buffer copy = {0};
         return volley_buffer_append(&copy, bytes, size) ? take_bytes(copy, out, err) : volley_no_memory(err);
     }
-    file_reader *read = reader_for(bytes, size);
+    volley_file_reader *read = reader_for(bytes, size);
     if (!read)
         return volley_fail(err, VOLLEY_BAD_MODEL,
                            "expected an XGBoost UBJSON or LightGBM text model, found %s",

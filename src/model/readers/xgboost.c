@@ -264,9 +264,9 @@ static volley_status read_forest(reader *r, const volley_ubj *booster)
         model, "cats gbtree_model_param iteration_indptr tree_info trees weight_drop ", r->err);
     if (!status) status = read_categories(r, model);
     if (!status) status = count_used_trees(r, model, &n_trees);
-    return status ? status
-                  : volley_xgboost_read_trees(model, weights && weights->count ? weights : NULL, n_trees,
-                                              r->draft, r->err);
+    if (status) return status;
+    return volley_xgboost_read_trees(model, weights && weights->count ? weights : NULL,
+                                     r->role != VOLLEY_AS_BOOSTER, n_trees, r->draft, r->err);
 }
 
 static volley_status read_linear(reader *r, const volley_ubj *model)

@@ -16,7 +16,7 @@ volley_status volley_xgboost_expect_fields(const volley_ubj *object, const char 
 int64_t volley_xgboost_count(const volley_ubj *object, const char *key, int64_t absent);
 
 /* Reads the first `n_trees` of `model`. `weights` are DART's, or NULL. */
-volley_status volley_xgboost_read_trees(const volley_ubj *model, const volley_ubj *weights, uint32_t n_trees,
-                                        volley_draft *draft, volley_error *err);
+volley_status volley_xgboost_read_trees(const volley_ubj *model, const volley_ubj *weights, bool in_place,
+                                        uint32_t n_trees, volley_draft *draft, volley_error *err);
 
 #endif

@@ -8,6 +8,8 @@ enum { MAX_SET_WORDS = 1 << 25 };
 typedef struct {
     volley_forest_spec *forest;
     int64_t n_outputs;
+    const double *detour; /* see leaf_value */
+    float weight;         /* of the tree being read */
     volley_node *nodes;
     double *leaf_rows;
     int32_t *set_starts;
@@ -39,8 +41,16 @@ static int32_t narrow(int64_t value)
     return value >= -1 && value <= INT32_MAX ? (int32_t)value : INT32_MAX;
 }
 
+/* Predicting in place, as its wrappers do, DART adds each leaf to the base margin and takes that away again.
+ */
+static double leaf_value(const tree_reader *r, double leaf, int64_t output)
+{
+    float base = r->detour ? (float)r->detour[output] : 0;
+    return (base + (float)leaf - base) * r->weight;
+}
+
 static volley_status read_nodes(tree_reader *r, const volley_ubj *tree, volley_node *nodes, size_t n,
-                                float weight, volley_error *err)
+                                int64_t output, volley_error *err)
 {
     static const char *const keys[] = {"left_children", "right_children", "split_indices", "default_left"};
     for (int k = 0; k < 4; k++)
@@ -49,7 +59,7 @@ static volley_status read_nodes(tree_reader *r, const volley_ubj *tree, volley_n
         return volley_xgboost_corrupt(err, "split_conditions");
     for (size_t i = 0; i < n; i++) {
         bool is_leaf = r->integers[0][i] == -1;
-        nodes[i] = (volley_node){.value = is_leaf ? (float)r->reals[i] * weight : (float)r->reals[i],
+        nodes[i] = (volley_node){.value = is_leaf ? leaf_value(r, r->reals[i], output) : (float)r->reals[i],
                                  .feature = is_leaf                 ? -1
                                             : r->integers[2][i] < 0 ? INT32_MAX
                                                                     : narrow(r->integers[2][i]),
@@ -61,7 +71,7 @@ static volley_status read_nodes(tree_reader *r, const volley_ubj *tree, volley_n
 }
 
 static volley_status read_vector_leaves(tree_reader *r, const volley_ubj *tree, volley_node *nodes, size_t n,
-                                        float weight, volley_error *err)
+                                        volley_error *err)
 {
     const char *key = leaf_key(tree);
     bool by_node = !volley_ubj_member(tree, "leaf_weights");
@@ -69,7 +79,7 @@ static volley_status read_vector_leaves(tree_reader *r, const volley_ubj *tree, 
     int64_t n_rows = (int64_t)count / r->n_outputs;
     double *rows = r->leaf_rows + r->forest->n_leaf_rows * r->n_outputs;
     if (!volley_ubj_reals(volley_ubj_member(tree, key), count, rows)) return volley_xgboost_corrupt(err, key);
-    for (size_t i = 0; i < count; i++) rows[i] = (float)rows[i] * weight;
+    for (size_t i = 0; i < count; i++) rows[i] = leaf_value(r, rows[i], (int64_t)i % r->n_outputs);
     for (size_t i = 0; i < n; i++) {
         int64_t row = by_node ? (int64_t)i : nodes[i].right;
         if (nodes[i].feature == -1)
@@ -139,8 +149,8 @@ static int64_t leaf_width(const volley_ubj *tree)
     return volley_xgboost_count(volley_ubj_member(tree, "tree_param"), "size_leaf_vector", 1);
 }
 
-static volley_status read_tree(tree_reader *r, const volley_ubj *tree, int64_t output, float weight,
-                               volley_tree *out, volley_error *err)
+static volley_status read_tree(tree_reader *r, const volley_ubj *tree, int64_t output, volley_tree *out,
+                               volley_error *err)
 {
     volley_status status =
         volley_xgboost_expect_fields(tree,
@@ -160,8 +170,8 @@ static volley_status read_tree(tree_reader *r, const volley_ubj *tree, int64_t o
                          .n_nodes = (int32_t)n,
                          .output = width > 1 ? -1 : (int32_t)output};
     r->forest->n_nodes += (int64_t)n;
-    status = read_nodes(r, tree, nodes, n, weight, err);
-    if (!status && width > 1) status = read_vector_leaves(r, tree, nodes, n, weight, err);
+    status = read_nodes(r, tree, nodes, n, output, err);
+    if (!status && width > 1) status = read_vector_leaves(r, tree, nodes, n, err);
     return status ? status : read_sets(r, tree, nodes, n, err);
 }
 
@@ -187,13 +197,15 @@ static volley_status make_room(tree_reader *r, const volley_ubj *trees, uint32_t
     return made ? VOLLEY_OK : volley_no_memory(err);
 }
 
-volley_status volley_xgboost_read_trees(const volley_ubj *model, const volley_ubj *weights, uint32_t n_trees,
-                                        volley_draft *draft, volley_error *err)
+volley_status volley_xgboost_read_trees(const volley_ubj *model, const volley_ubj *weights, bool in_place,
+                                        uint32_t n_trees, volley_draft *draft, volley_error *err)
 {
     const volley_ubj *all = volley_ubj_member(model, "trees"), *tree = volley_ubj_first(all);
     uint32_t n_saved = volley_ubj_length(all);
     volley_forest_spec *forest = &draft->spec.forest;
-    tree_reader r = {.forest = forest, .n_outputs = draft->spec.n_outputs};
+    tree_reader r = {.forest = forest,
+                     .n_outputs = draft->spec.n_outputs,
+                     .detour = weights && in_place ? draft->spec.base : NULL};
     volley_arena work = {0};
     volley_tree *trees = NULL;
     int64_t *outputs = NULL;
@@ -208,8 +220,10 @@ volley_status volley_xgboost_read_trees(const volley_ubj *model, const volley_ub
         status = volley_xgboost_corrupt(err, "tree_info");
     else if (weights && !volley_ubj_reals(weights, n_saved, scales))
         status = volley_xgboost_corrupt(err, "weight_drop");
-    for (uint32_t t = 0; t < n_trees && !status; t++, tree = volley_ubj_next(tree))
-        status = read_tree(&r, tree, outputs[t], weights ? (float)scales[t] : 1, &trees[t], err);
+    for (uint32_t t = 0; t < n_trees && !status; t++, tree = volley_ubj_next(tree)) {
+        r.weight = weights ? (float)scales[t] : 1;
+        status = read_tree(&r, tree, outputs[t], &trees[t], err);
+    }
     if (status) goto done;
 
     forest->n_trees = n_trees;

@@ -1,0 +1,7 @@
+#include "exercise.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    exercise_file(volley_read_lightgbm, bytes, size);
+    return 0;
+}

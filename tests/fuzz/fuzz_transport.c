@@ -1,0 +1,10 @@
+#include "exercise.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    volley_model *model = NULL;
+    volley_error err;
+    if (!volley_model_from_bytes(bytes, size, &model, &err)) exercise(volley_model_peek_spec(model));
+    volley_model_free(model);
+    return 0;
+}

@@ -1,0 +1,9 @@
+foreach(format xgboost lightgbm transport)
+  add_executable(fuzz_${format} tests/fuzz/fuzz_${format}.c)
+  target_link_libraries(fuzz_${format} PRIVATE volley_objects)
+  target_link_options(fuzz_${format} PRIVATE -fsanitize=fuzzer)
+endforeach()
+
+# Tracing the kernels' branches would take most of the fuzzer's time, and lead it nowhere.
+file(GLOB kernel_sources src/kernels/*.c)
+set_property(SOURCE ${kernel_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
