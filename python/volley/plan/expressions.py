@@ -242,5 +242,18 @@ def is_volatile(expr: Expr) -> bool:
     return any(isinstance(part, Apply) and part.volatile for part in walk([expr]))
 
 
+def may_fail(expr: Expr) -> bool:
+    """Whether it checks its rows, and raises for some. DuckDB's own checks for overflow do not count."""
+    return any(isinstance(part, Apply) and "error(" in part.template for part in walk([expr]))
+
+
+def conjuncts(condition: Expr) -> Iterator[Expr]:
+    if isinstance(condition, And):
+        for part in condition.args:
+            yield from conjuncts(part)
+    else:
+        yield condition
+
+
 def is_aggregate(expr: Expr) -> bool:
     return isinstance(expr, AggregateCall) or (isinstance(expr, UdfCall) and expr.aggregates)

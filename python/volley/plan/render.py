@@ -62,6 +62,8 @@ class Renderer:
                 return _literal(expr)
             case E.Apply():
                 return self._apply(expr)
+            case E.And():
+                return self._and(expr)
         args = [self(arg) for arg in expr.args]
         match expr:
             case E.Case():
@@ -69,8 +71,6 @@ class Renderer:
                 return f"(CASE {whens} ELSE {args[-1]} END)"
             case E.Coalesce():
                 return f"coalesce({', '.join(args)})"
-            case E.And():
-                return f"({' AND '.join(args)})"
             case E.MakeStruct():
                 return f"struct_pack({', '.join(f'f{i} := {arg}' for i, arg in enumerate(args))})"
             case E.Lambda():
@@ -91,6 +91,15 @@ class Renderer:
         inside += f" ORDER BY {order}" if order and call.ordered and not call.distinct else ""
         inside += " IGNORE NULLS" if call.ignore_nulls and over else ""
         return f"CAST({call.function}({inside}){condition}{over} AS {to_duckdb(call.type)})"
+
+    def _and(self, expr: E.And) -> str:
+        parts = [self(part) for part in E.conjuncts(expr)]
+        every = f"({' AND '.join(parts)})"
+        if not any(map(E.may_fail, list(E.conjuncts(expr))[1:])) or E.is_volatile(expr):
+            return every
+        # DuckDB spares a row the later parts only where it tests a condition, not where it computes a value.
+        none = " OR ".join(f"NOT {part}" for part in parts) if expr.nullable else "true"
+        return f"(CASE WHEN {every} THEN true WHEN {none} THEN false END)"
 
     def _apply(self, expr: E.Apply) -> str:
         args = [self(arg) for arg in expr.args]

@@ -8,6 +8,7 @@
     a / b
         (a / b): decimal(17,6) = 2.000000 | NULL | 14.000000
     ~ sin(a)                                     doubles are compared to 12 digits
+    F.col("a") ** 2                              pyspark's own functions start with F.
     a DIV 0
         (a div 0): bigint = !DIVIDE_BY_ZERO | NULL | !DIVIDE_BY_ZERO
     soundex(a)
@@ -29,6 +30,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyspark.errors import PySparkException
 from pyspark.sql import Row
+from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
@@ -47,6 +49,9 @@ class Case:
     @property
     def sql(self):
         return self.line.removeprefix("~ ")
+
+    def column(self):
+        return eval(self.sql, {"F": F}) if self.sql.lstrip("(-~").startswith("F.") else F.expr(self.sql)
 
 
 @dataclass
@@ -192,7 +197,7 @@ class Runner:
         if rows not in self.frames:
             self.frames[rows] = self.spark.createDataFrame(self.data.take(list(rows)), self.schema)
         if self.table.query == EVERY_ROW:
-            return self.frames[rows].selectExpr(*(case.sql for case in cases))
+            return self.frames[rows].select(*(case.column() for case in cases))
         self.frames[rows].createOrReplaceTempView("t")
         return self.spark.sql(self.table.query.replace("{}", ", ".join(case.sql for case in cases)))
 
@@ -248,5 +253,10 @@ def difference(expected, found):
         answer.rpartition(" = ") for answer in (str(expected), found)
     )
     rows = itertools.zip_longest(expected_rows.split(" | "), found_rows.split(" | "), fillvalue="nothing")
-    parts = [("column", (expected_head, found_head)), *((f"row {row}", pair) for row, pair in enumerate(rows))]
-    return "".join([f"\n  {place}: expected {a}, found {b}" for place, (a, b) in parts if not agree(a, b)][:3])
+    parts = [
+        ("column", (expected_head, found_head)),
+        *((f"row {row}", pair) for row, pair in enumerate(rows)),
+    ]
+    return "".join(
+        [f"\n  {place}: expected {a}, found {b}" for place, (a, b) in parts if not agree(a, b)][:3]
+    )

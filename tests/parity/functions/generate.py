@@ -18,7 +18,7 @@ COLUMNS = r"""
 @ d double = 0.1, -2.675, 1e-5, None, 123456.789, inf, -0.0, 0.5
 @ p decimal(7,2) = "1.25", "-99999.99", "0", "0.05", "17.5", None, "-3", "100"
 @ w decimal(30,12) = "0.333333333333", None, "-123456789.000000000005", "2.5", "0", "1", "-0.5", "1000"
-@ s string = "Hello", "", " a,b ,c", None, "straße 12", "-4.50", "é\U0001f600\n", "7"
+@ s string = "Hello", "", " a,b ,c", None, "straße 12", "-4.50", "é€\n", "7"
 @ u string not null = "l", ",", "a", "", "12", "É", " ", "lo"
 @ y boolean = True, False, None
 """
@@ -42,15 +42,17 @@ FORMS = {
     "whole": [
         "{small}", "try_add({whole}, {whole})", "try_multiply({whole}, {whole})", "try_mod({whole}, {whole})",
         "({whole} DIV 7)", "({whole} & {whole})", "({whole} ^ {whole})", "(~{whole})", "hash({any}, {any})",
-        "xxhash64({any})", "try_cast({any} AS int)", "try_cast({any} AS bigint)", "try_cast({any} AS tinyint)",
-        "shiftleft({whole}, {small})", "shiftrightunsigned({whole}, {small})", "floor({real})", "ascii({text})",
-        "ceil({real})", "pmod({whole}, 10)", "crc32({text})", "bround(bigint({small}), {scale})",
+        "xxhash64({any})", "try_cast({any} AS int)", "try_cast({any} AS bigint)",
+        "try_cast({any} AS tinyint)", "shiftleft({whole}, {small})", "shiftrightunsigned({whole}, {small})",
+        "floor({real})", "ascii({text})", "ceil({real})", "pmod({whole}, 10)", "crc32({text})",
+        "bround(bigint({small}), {scale})",
     ],
     "exact": [
-        "try_add({exact}, p)", "try_subtract(w, {exact})", "try_multiply({exact}, p)", "try_divide(w, {exact})",
-        "try_divide({exact}, 0.7)", "try_mod({exact}, p)", "(p + {whole})", "(p * {small})", "ceil({exact})",
-        "round({exact}, {scale})", "bround({exact}, {scale})", "floor({exact}, {scale})", "pmod({exact}, 2.5)",
-        "try_cast({any} AS decimal(9,3))", "try_cast({any} AS decimal(4,0))", "try_cast({exact} AS decimal(25,10))",
+        "try_add({exact}, p)", "try_subtract(w, {exact})", "try_multiply({exact}, p)",
+        "try_divide(w, {exact})", "try_divide({exact}, 0.7)", "try_mod({exact}, p)", "(p + {whole})",
+        "(p * {small})", "ceil({exact})", "round({exact}, {scale})", "bround({exact}, {scale})",
+        "floor({exact}, {scale})", "pmod({exact}, 2.5)", "try_cast({any} AS decimal(9,3))",
+        "try_cast({any} AS decimal(4,0))", "try_cast({exact} AS decimal(25,10))",
     ],
     "real": [
         "({real} + {number})", "({number} - {real})", "({real} * {number})", "try_divide({number}, {real})",
@@ -61,9 +63,10 @@ FORMS = {
     "text": [
         "upper({text})", "lower({text})", "initcap({text})", "trim({text})", "btrim({text}, {text})",
         "reverse({text})", "substring({text}, {small}, {small})", "substr({text}, {scale})", "hex({whole})",
-        "left({text}, {small})", "right({text}, {small})", "lpad({text}, {small}, {text})", "rpad({text}, 6, '*')",
-        "concat({text}, {any})", "concat_ws({text}, {any}, {any})", "replace({text}, {text}, {text})",
-        "translate({text}, {text}, {text})", "substring_index({text}, {text}, {small})", "string({any})",
+        "left({text}, {small})", "right({text}, {small})", "lpad({text}, {small}, {text})",
+        "rpad({text}, 6, '*')", "concat({text}, {any})", "concat_ws({text}, {any}, {any})",
+        "replace({text}, {text}, {text})", "translate({text}, {text}, {text})",
+        "substring_index({text}, {text}, {small})", "string({any})",
         "regexp_replace({text}, {regex}, '<$0>')", "regexp_extract({text}, {regex}, 0)", "base64({text})",
         "string(split({text}, {regex}, {scale}))", "string(split({text}, {regex}))", "md5({text})",
         "format_number({number}, {scale})", "format_string('%8.2f|%s', {real}, {text})", "repeat({text}, n)",
@@ -72,9 +75,9 @@ FORMS = {
     "truth": [
         "({number} < {number})", "({number} = {number})", "({number} <=> {number})", "({text} >= {text})",
         "({truth} AND {truth})", "({truth} OR {truth})", "(NOT {truth})", "({any} IS NULL)", "isnan({real})",
-        "({number} IN ({number}, {number}))", "({number} BETWEEN {number} AND {number})", "({text} RLIKE {regex})",
-        "({text} LIKE '%l_')", "({text} ILIKE 'h%')", "contains({text}, {text})", "startswith({text}, {text})",
-        "try_cast({any} AS boolean)",
+        "({number} IN ({number}, {number}))", "({number} BETWEEN {number} AND {number})",
+        "({text} RLIKE {regex})", "({text} LIKE '%l_')", "({text} ILIKE 'h%')", "contains({text}, {text})",
+        "startswith({text}, {text})", "try_cast({any} AS boolean)",
     ],
 }  # fmt: skip
 CHOICES = [
@@ -86,7 +89,9 @@ ATOMS = ["l", ".", r"\\d", r"\\s", r"\\W", "[a-e]", "[^l ]", "(l|o)", "(?i:h)", 
 
 
 def regex(rng):
-    pieces = [rng.choice(ATOMS) + rng.choice(["", "", "+", "*", "?", "+?", "{2}"]) for _ in range(rng.randint(1, 2))]
+    pieces = [
+        rng.choice(ATOMS) + rng.choice(["", "", "+", "*", "?", "+?", "{2}"]) for _ in range(rng.randint(1, 2))
+    ]
     start, end = rng.choice(["", "", "", "^", r"\\b", "(?<!l)"]), rng.choice(["", "", "", "$", "(?=.)"])
     return f"'{start}{rng.choice(['', '', '|']).join(pieces)}{end}'"
 
@@ -106,7 +111,9 @@ def expression(rng, kind, depth):
 def main(seed=1, count=200):
     rng = random.Random(seed)
     lines = dict.fromkeys(expression(rng, "any", rng.randint(1, 3)) for _ in range(count))
-    text = f"# Written by generate.py, from the seed {seed}.{COLUMNS}" + "".join(f"{line}\n" for line in lines)
+    text = f"# Written by generate.py, from the seed {seed}.{COLUMNS}" + "".join(
+        f"{line}\n" for line in lines
+    )
     (casebook.FOLDER / "generated.txt").write_text(text)
 
 

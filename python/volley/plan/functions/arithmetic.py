@@ -9,7 +9,7 @@ from volley.plan.errors import invalid
 from volley.plan.expressions import Expr, Literal
 from volley.plan.functions.casts import INTERVALS, TEMPORAL, cast
 from volley.plan.functions.coercion import expect_number, unify
-from volley.plan.functions.kernels import kernel, kernel_name
+from volley.plan.functions.kernels import kernel
 from volley.plan.functions.numbers import (
     FLOATING,
     MAX_PRECISION,
@@ -17,7 +17,7 @@ from volley.plan.functions.numbers import (
     as_decimal,
     whole_digits,
 )
-from volley.plan.functions.table import Invocation, call_label, function, sql, text
+from volley.plan.functions.table import Invocation, call_label, function, limit, sql, text
 from volley.plan.functions.templates import raising
 from volley.plan.types import DOUBLE, INT, LONG, NULL, SHORT, quoted, to_duckdb
 
@@ -167,8 +167,7 @@ def _integral_divide(call: Invocation) -> Expr:
         return temporal
     left, right = _operands(call)
     if isinstance(left.type, T.DecimalType):
-        divide = kernel_name("decimal_arithmetic", LONG)
-        return sql(f"{divide}({{0}}, {{1}}, 'div')", LONG, left, right, nullable=True)
+        return kernel("decimal_arithmetic", LONG, left, right, text("div"), nullable=True)
     if not isinstance(left.type, T.IntegralType):
         raise wrong_operands(call, "integers or decimals")
     left, right = (cast(call.context, operand, LONG) for operand in (left, right))
@@ -197,3 +196,10 @@ def _positive(call: Invocation) -> Expr:
 def _abs(call: Invocation) -> Expr:
     value = _signed(call)
     return sql("abs({0})", value.type, value)
+
+
+limit(
+    "abs div",
+    "`abs` keeps all 38 digits of a decimal, where Spark keeps 34. A quotient of decimals that does not "
+    "fit a `bigint` is an error, where Spark's wraps around.",
+)

@@ -11,8 +11,8 @@ from volley.plan.context import Context
 from volley.plan.errors import invalid
 from volley.plan.expressions import Expr, Literal, MakeStruct
 from volley.plan.functions.kernels import kernel, kernel_name
-from volley.plan.functions.literals import literal, null
-from volley.plan.functions.numbers import BY_WIDTH, FLOATING, as_decimal, bits, holds, whole_digits
+from volley.plan.functions.literals import integer, literal, null
+from volley.plan.functions.numbers import BY_WIDTH, FLOATING, HALF_UP, as_decimal, bits, holds, whole_digits
 from volley.plan.functions.table import sql, text
 from volley.plan.functions.templates import (
     fields_of,
@@ -177,8 +177,8 @@ def _to_integral(expr: Expr, to: DataType, trying: bool) -> Expr:
 
 def _to_decimal(expr: Expr, to: T.DecimalType, trying: bool) -> Expr:
     if isinstance(expr.type, FLOATING):
-        digits = "CASE WHEN isfinite({0}) THEN CAST(CAST({0} AS DOUBLE) AS VARCHAR) END"
-        return sql(f"{kernel_name('round', to, trying=trying)}({digits}, {to.scale}, 0)", to, expr)
+        digits = sql("CASE WHEN isfinite({0}) THEN CAST(CAST({0} AS DOUBLE) AS VARCHAR) END", STRING, expr)
+        return kernel("round", to, digits, integer(to.scale), integer(HALF_UP), trying=trying)
     if expr.type == BOOLEAN:
         expr = sql("CAST({0} AS DECIMAL(1,0))", as_decimal(BOOLEAN), expr)
     if holds(to, expr.type):

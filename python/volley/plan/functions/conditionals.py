@@ -3,7 +3,7 @@
 from volley.plan.expressions import Case, Coalesce, Expr
 from volley.plan.functions.casts import NESTED, cast
 from volley.plan.functions.coercion import expect, unify
-from volley.plan.functions.literals import integer, null
+from volley.plan.functions.literals import TRUE, integer, null
 from volley.plan.functions.predicates import require_order
 from volley.plan.functions.table import Invocation, function, invoke, sql
 from volley.plan.functions.templates import slots
@@ -14,9 +14,8 @@ def _case(call: Invocation, conditions: list[Expr], values: list[Expr]) -> Expr:
     """There is one more value than conditions."""
     values = unify(call.context, values)
     args = [part for pair in zip(conditions, values, strict=False) for part in pair]
-    return Case(
-        type=values[0].type, args=(*args, values[-1]), nullable=any(value.nullable for value in values)
-    )
+    reached = values[: conditions.index(TRUE) + 1] if call.name == "when" and TRUE in conditions else values
+    return Case(type=values[0].type, args=(*args, values[-1]), nullable=any(v.nullable for v in reached))
 
 
 def _condition(call: Invocation, index: int) -> Expr:
@@ -57,7 +56,10 @@ def _nvl2(call: Invocation) -> Expr:
 
 @function("nullif", 2)
 def _nullif(call: Invocation) -> Expr:
-    return _case(call, [invoke(call.context, "=", *call.args)], [null(), call.args[0]])
+    value, equal = call.args[0], invoke(call.context, "=", *call.args)
+    if equal.args[0] != value:
+        return _case(call, [equal], [null(), value])
+    return sql("CASE WHEN {0} = {1} THEN NULL ELSE {0} END", value.type, *equal.args, nullable=True)
 
 
 @function("nullifzero", 1)

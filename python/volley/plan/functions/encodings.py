@@ -7,7 +7,7 @@ from pyspark.sql import types as T
 from volley.plan.expressions import Expr
 from volley.plan.functions.coercion import define, expect
 from volley.plan.functions.kernels import kernel
-from volley.plan.functions.table import Invocation, failure, function, invoke, sql, text
+from volley.plan.functions.table import Invocation, failure, function, invoke, limit, sql, text
 from volley.plan.functions.templates import unless_null
 from volley.plan.types import BINARY, LONG, STRING
 
@@ -88,3 +88,6 @@ def _decode(call: Invocation) -> Expr:
     for index in range(0, len(choices) - 1, 2):
         choices[index] = invoke(call.context, "<=>", value, choices[index])
     return invoke(call.context, "when", *choices)
+
+
+limit("encode decode", "The charset is a constant.")

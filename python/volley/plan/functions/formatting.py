@@ -11,7 +11,7 @@ from volley.plan.functions.coercion import expect, expect_number
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.literals import integer, literal, null
 from volley.plan.functions.numbers import FLOATING, bits
-from volley.plan.functions.table import Invocation, failure, function, invoke, sql, text
+from volley.plan.functions.table import Invocation, failure, function, invoke, limit, sql, text
 from volley.plan.functions.templates import slots, unless_null
 from volley.plan.types import BINARY, BOOLEAN, INT, NULL, STRING, quoted
 
@@ -117,3 +117,11 @@ def _format_string(call: Invocation) -> Expr:
             )
     pieces.append(text(form[done:]))
     return sql(f"concat({slots(len(pieces))})", STRING, *pieces, nullable=call.args[0].nullable)
+
+
+limit("format_number", "A pattern is a constant made of `#`, `0`, `,` and `.` only.")
+limit(
+    "format_string printf",
+    "The format is a constant, with `%s`, `%b`, `%d`, `%x`, `%o`, `%f`, `%e`, `%n` and `%%`. Cast dates, "
+    "binary and nested values to strings first.",
+)

@@ -15,7 +15,7 @@ from pyspark.sql.types import DataType
 
 from volley import _native
 from volley._native import functions as native
-from volley.plan.expressions import Expr
+from volley.plan.expressions import Expr, columns_in
 from volley.plan.functions.table import sql
 from volley.plan.functions.templates import slots
 from volley.plan.render import quote
@@ -29,6 +29,11 @@ Helper = Callable[..., Any] | None
 
 # What a database needs to load Volley's own extension, which is built without knowing DuckDB's platform.
 DATABASE_SETTINGS = {"allow_unsigned_extensions": True, "allow_extensions_metadata_mismatch": True}
+
+
+# DuckDB's C API cannot say that a function may fail, so DuckDB would move it ahead of the test that guards
+# it. It never moves error(), even one like this, which no row reaches.
+_FALLIBLE = "coalesce({}, CASE WHEN random() > 1 THEN error('') END)"
 
 
 class _Kernel(NamedTuple):
@@ -61,6 +66,8 @@ def kernel(
     helper: Helper = None,
 ) -> Expr:
     template = f"{kernel_name(name, type_, trying=trying, helper=helper)}({slots(len(args))})"
+    if not trying and columns_in(args):
+        template = _FALLIBLE.format(template)
     return sql(template, type_, *args, nullable=True if trying else nullable)
 
 

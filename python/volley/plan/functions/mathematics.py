@@ -5,7 +5,7 @@ import math
 from volley.plan.expressions import Expr
 from volley.plan.functions.coercion import define, expect
 from volley.plan.functions.literals import literal
-from volley.plan.functions.table import Invocation, function, sql
+from volley.plan.functions.table import Invocation, function, limit, sql
 from volley.plan.types import DOUBLE, INT, LONG
 
 _NAN = "'nan'::DOUBLE"
@@ -44,8 +44,7 @@ _OF_ONE_DOUBLE = {
     "SINH": "sinh({0})",
     "COSH": "cosh({0})",
     "TANH": "tanh({0})",
-    "ASINH": "sign({0}) * CASE WHEN abs({0}) < 1e154 THEN ln(abs({0}) + sqrt({0} * {0} + 1)) "
-    "ELSE asinh(abs({0})) END",
+    "ASINH": "asinh({0} + 0)",
     "ACOSH": "acosh({0})",
     "ATANH": f"CASE WHEN abs({{0}}) > 1 THEN {_NAN} WHEN {{0}} = -1 THEN -atanh(1) ELSE atanh({{0}}) END",
     "DEGREES": f"{{0}} * '{180 / math.pi}'::DOUBLE",
@@ -86,3 +85,6 @@ define(
 def _log(call: Invocation) -> Expr:
     base, value = [literal(math.e, DOUBLE), *(expect(call, i, DOUBLE) for i in range(len(call.args)))][-2:]
     return sql(f"{_logarithm('ln')} / {_logarithm('ln', '{1}')}", DOUBLE, value, base, nullable=True)
+
+
+limit("asinh", "Accurate close to zero and far below it, where Spark's formula gives 0 and `-Infinity`.")

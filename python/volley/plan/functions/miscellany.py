@@ -8,7 +8,7 @@ from volley.plan.expressions import Apply, Case, Expr, RowContext, columns_in
 from volley.plan.functions.casts import cast
 from volley.plan.functions.coercion import expect
 from volley.plan.functions.literals import literal, null
-from volley.plan.functions.table import Invocation, call_label, failure, function, sql, text
+from volley.plan.functions.table import Invocation, call_label, failure, function, limit, sql, text
 from volley.plan.types import BOOLEAN, DOUBLE, INT, LONG, NULL, STRING
 
 _CASTS: dict[str, T.DataType] = {
@@ -111,3 +111,10 @@ def _complaint(call: Invocation) -> Expr:
 )
 def _assert_true(call: Invocation) -> Expr:
     return Case(type=NULL, args=(expect(call, 0, BOOLEAN), null(), _raised(_complaint(call))))
+
+
+limit(
+    "rand random randn uuid",
+    "A seed gives the same values on every run and for any number of threads, but not Spark's.",
+)
+limit("monotonically_increasing_id", "Numbers rows from 0 with no gaps.")

@@ -6,6 +6,7 @@ from pyspark.sql.types import DataType
 from volley.plan.types import BYTE, DOUBLE, FLOAT, INT, LONG, SHORT
 
 MAX_PRECISION = 38
+HALF_UP, HALF_EVEN, CEILING, FLOOR = range(4)  # volley_rounding, in digits.h
 FLOATING = (T.FloatType, T.DoubleType)
 BY_WIDTH = [BYTE, SHORT, INT, LONG, FLOAT, DOUBLE]
 _AS_DECIMAL: dict[DataType, tuple[int, int]] = {

@@ -7,12 +7,12 @@ from pyspark.sql import types as T
 
 from volley.errors import DataError, UnsupportedError
 from volley.plan.errors import invalid, refused
-from volley.plan.expressions import Expr, Literal
+from volley.plan.expressions import Apply, Expr, Literal
 from volley.plan.functions.coercion import expect, with_defaults
 from volley.plan.functions.java_regex import LINE_END, Translation, compiled, translate
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.literals import integer
-from volley.plan.functions.table import Invocation, function, invoke, sql, text
+from volley.plan.functions.table import Invocation, function, invoke, limit, sql, text
 from volley.plan.functions.templates import raising
 from volley.plan.types import BOOLEAN, INT, STRING
 
@@ -78,9 +78,11 @@ def _in_re2(
         return general
     args = [expect(call, 0, STRING), text(known.re2), *more]
     if known.has_end_anchor:
-        ends_line = f"regexp_matches({{0}}, {{{len(args)}}})"
-        template = f"CASE WHEN {ends_line} THEN {{{len(args) + 1}}} ELSE {template} END"
-        args += [text(f"{LINE_END}$"), general]
+        # One template for both, so that nested calls do not double the text.
+        assert isinstance(general, Apply)
+        other = general.template.format("{0}", *(f"{{{len(args) + i}}}" for i in range(1, len(general.args))))
+        template = f"CASE WHEN regexp_matches({{0}}, {{{len(args)}}}) THEN {other} ELSE {template} END"
+        args += [text(f"{LINE_END}$"), *general.args[1:]]
     return sql(template, general.type, *args, nullable=general.nullable)
 
 
@@ -94,7 +96,7 @@ def _known(arg: Expr) -> object:
     label=lambda call: f"{call.name.upper()}({call.args[0].name}, {call.args[1].name})",
 )
 def _rlike(call: Invocation) -> Expr:
-    general = sql("{0} > 0", BOOLEAN, _matching(call, "regex_position", INT))
+    general = _matching(call, "regex_position", BOOLEAN)
     return _in_re2(call, general, lambda _: True, "regexp_matches({0}, {1})")
 
 
@@ -167,3 +169,13 @@ def _split(call: Invocation) -> Expr:
         return not known.may_be_empty and not known.has_start_anchor
 
     return _in_re2(call, general, suits, "string_split_regex({0}, {1})")
+
+
+limit("like ilike", "The escape is one ASCII character other than `%` and `_`.")
+limit(
+    "rlike regexp regexp_like regexp_count regexp_extract regexp_extract_all regexp_instr "
+    "regexp_replace regexp_substr split",
+    "Patterns are Java's. Refused: flags other than `i`, `m` and `s`; a look-behind of varying length; "
+    "`\\G`, `\\X` and `\\N`; properties other than POSIX classes and general categories. An empty match "
+    "never splits an emoji in two, as it does in Spark.",
+)

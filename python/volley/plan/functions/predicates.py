@@ -7,7 +7,7 @@ from decimal import Decimal
 from pyspark.sql import types as T
 
 from volley.plan.errors import invalid
-from volley.plan.expressions import And, Apply, Expr, Literal
+from volley.plan.expressions import And, Apply, Expr, Literal, is_volatile, may_fail
 from volley.plan.functions.arithmetic import INFIX, exact_type, has_decimal_operands, wrong_operands
 from volley.plan.functions.casts import NESTED, cast
 from volley.plan.functions.coercion import expect, unify
@@ -113,6 +113,8 @@ def _in(call: Invocation) -> Expr:
 def _between(call: Invocation) -> Expr:
     value, low, high = call.args
     context = call.context
+    if is_volatile(value):
+        return sql("{0} >= {1} AND {0} <= {2}", BOOLEAN, *unify(context, call.args))
     return invoke(context, "and", invoke(context, ">=", value, low), invoke(context, "<=", value, high))
 
 
@@ -131,7 +133,19 @@ def _and(call: Invocation) -> Expr:
 
 @function("or", 2, label="({0} OR {1})")
 def _or(call: Invocation) -> Expr:
-    return sql("{0} OR {1}", BOOLEAN, *_truths(call))
+    args = _truths(call)
+    if not any(map(may_fail, args)):
+        return sql("{0} OR {1}", BOOLEAN, *args)
+    # An And spares a row its later parts.
+    return _negated(
+        And(type=BOOLEAN, args=tuple(map(_negated, args)), nullable=any(arg.nullable for arg in args))
+    )
+
+
+def _negated(truth: Expr) -> Expr:
+    if isinstance(truth, Apply) and truth.template == "NOT {0}":
+        return truth.args[0]
+    return sql("NOT {0}", BOOLEAN, truth)
 
 
 @function("not !", 1, label="(NOT {0})")

@@ -9,11 +9,20 @@ from volley.plan.functions.casts import cast
 from volley.plan.functions.coercion import expect, expect_number, with_defaults
 from volley.plan.functions.kernels import kernel_name
 from volley.plan.functions.literals import integer, null
-from volley.plan.functions.numbers import FLOATING, MAX_PRECISION, as_decimal, whole_digits
+from volley.plan.functions.numbers import (
+    CEILING,
+    FLOATING,
+    FLOOR,
+    HALF_EVEN,
+    HALF_UP,
+    MAX_PRECISION,
+    as_decimal,
+    whole_digits,
+)
 from volley.plan.functions.table import Invocation, call_label, function, sql
 from volley.plan.types import DOUBLE, INT, LONG, to_duckdb
 
-_MODES = {"round": 0, "bround": 1, "ceil": 2, "ceiling": 2, "floor": 3}  # volley_rounding, in digits.h
+_MODES = {"round": HALF_UP, "bround": HALF_EVEN, "ceil": CEILING, "ceiling": CEILING, "floor": FLOOR}
 
 
 def _by_digits(number: str, type_: T.DataType, scale: int, name: str) -> str:

@@ -42,7 +42,8 @@ class Invocation:
         arg = self.args[index]
         return invalid(
             "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE",
-            f'Argument {index + 1} of {self.name} must be {expected}, but "{arg.name}" is {quoted(arg.type)}.',
+            f"Argument {index + 1} of {self.name} must be {expected}, "
+            f'but "{arg.name}" is {quoted(arg.type)}.',
         )
 
 
@@ -63,6 +64,12 @@ class Function:
 
 
 FUNCTIONS: dict[str, Function] = {}
+LIMITS: dict[str, str] = {}
+
+
+def limit(names: str, sentences: str) -> None:
+    """Says in docs/functions.md what these functions refuse, or how they differ from Spark's."""
+    LIMITS[names] = sentences
 
 
 def function(

@@ -1,7 +1,7 @@
 """Filters. Each part of one sinks beneath the UDFs that it does not depend on, and on into the scan."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow as pa
 from volley.files.sources import Comparison
 from volley.plan import expressions as E
 from volley.plan import syntax as S
-from volley.plan.expressions import Column, Expr
+from volley.plan.expressions import Column, Expr, conjuncts
 from volley.plan.frame import Frame
 from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, Rename, RowWise, SqlPlan, select_list
@@ -56,14 +56,6 @@ def filtered(plan: Plan, condition: Expr) -> Plan:
         return _sink(*lift(plan, parts))
     plan = _sink(plan, [part for part in parts if not needs_lifting(part)])
     return _sink(*lift(plan, [part for part in parts if needs_lifting(part)]))
-
-
-def conjuncts(condition: Expr) -> Iterator[Expr]:
-    if isinstance(condition, E.And):
-        for part in condition.args:
-            yield from conjuncts(part)
-    else:
-        yield condition
 
 
 def _sink(plan: Plan, conditions: Sequence[Expr]) -> Plan:

@@ -9,14 +9,14 @@ from pyspark.sql.types import BooleanType, NullType
 from volley.plan import expressions as E
 from volley.plan import syntax as S
 from volley.plan.errors import invalid, refused
-from volley.plan.expressions import Column, Expr
+from volley.plan.expressions import Column, Expr, conjuncts
 from volley.plan.frame import Frame, spelled
 from volley.plan.functions.literals import TRUE
 from volley.plan.functions.table import invoke, sql
 from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, SqlPlan, select_list
 from volley.plan.relations.computed import check_plain, extend
-from volley.plan.relations.filter import Filter, conjuncts, filtered
+from volley.plan.relations.filter import Filter, filtered
 from volley.plan.relations.join_plan import ONLY_LEFT, Join, Kind
 from volley.plan.relations.lifting import compute, needs_lifting
 from volley.plan.relations.subqueries import Inner, subquery
