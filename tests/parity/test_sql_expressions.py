@@ -54,30 +54,16 @@ def test_expressions(as_on_spark, names, spark, case):
     as_on_spark(case, lambda: spark.sql(f"SELECT {case} FROM emp WHERE id = 1"))
 
 
-@pytest.mark.parametrize(
-    "word",
-    [
-        "date",
-        "time",
-        "timestamp",
-        "interval",
-        "format",
-        "key",
-        "value",
-        "values",
-        "range",
-        "rows",
-        "filter",
-        "window",
-        "first",
-        "end",
-        "left",
-        "top",
-    ],
-)
+KEYWORDS = """any asc cube date desc div end escape filter first format full interval key left limit offset order
+    over percent pivot range rows semi some table time timestamp top value values view window"""
+
+
+@pytest.mark.parametrize("word", KEYWORDS.split())
 def test_a_column_may_be_named_like_a_keyword(spark, word):
     frame = spark.range(1, 2).toDF(word).filter(f"{word} > 0")
     assert frame.selectExpr(word, f"abs({word}) + 1").collect() == [(1, 2)]
+    query = f"SELECT id, {word}, t.{word} FROM (SELECT 0 id, 1 AS {word}) t WHERE {word} = 1 ORDER BY {word}"
+    assert spark.sql(query).collect() == [(0, 1, 1)]
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,20 @@ SELECT * FROM (SELECT year, item, n FROM sales) PIVOT (sum(n) FOR item IN ('tea'
 SELECT * FROM (SELECT year, item, n FROM sales) PIVOT (sum(n) AS s, max(n) m FOR year IN (2023, 2024))
 SELECT * FROM sales UNPIVOT (value FOR what IN (n AS count, price))
 SELECT * FROM sales UNPIVOT INCLUDE NULLS (value FOR what IN (n, price))
+SELECT window.start, count(*) FROM (SELECT timestamp_seconds(id * 1000) AS t FROM emp)
+    GROUP BY window(t, '1 hour')
+SELECT dept, window(t, '2 hours', '1 hour'), count(*)
+    FROM (SELECT timestamp_seconds(id * 1000) t, dept FROM emp)
+    GROUP BY dept, window(t, '2 hours', '1 hour') HAVING dept > 10
+SELECT k, v, count(*) FROM a GROUP BY (k, v)
+SELECT id % 2 AS odd, sum(pay) + count(*) FROM emp GROUP BY ALL HAVING odd = 1
+SELECT dept + 1 AS dept, count(*) FROM emp GROUP BY dept HAVING dept > 20
+SELECT dept, 100 / (count(*) - 1) AS x FROM emp GROUP BY dept HAVING count(*) > 1
+SELECT 1, count(*) FROM emp WHERE false GROUP BY ALL
+SELECT st.p, count(*) FROM nest GROUP BY st.p
+SELECT dept, explode(sort_array(collect_list(id))) FROM emp GROUP BY dept HAVING count(*) > 1
+SELECT DISTINCT count(*) FROM emp GROUP BY dept
+SELECT sum(n) FROM (SELECT count(*) AS n FROM emp GROUP BY dept) WHERE n > 1
 # Windows
 SELECT id, rank() OVER w AS r, sum(pay) OVER w AS s FROM emp WINDOW w AS (PARTITION BY dept ORDER BY pay DESC)
 SELECT id, sum(id) OVER (ORDER BY id ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING), count(*) OVER () FROM emp
@@ -117,7 +131,21 @@ WITH x AS (SELECT 1 AS n) SELECT * FROM (WITH x AS (SELECT n + 1 AS n FROM x) SE
     UNION SELECT * FROM x
 WITH x AS (VALUES (1)) SELECT (SELECT max(col1) FROM x) AS m
 WITH x AS (SELECT 1), x AS (SELECT 2) SELECT * FROM x
+SELECT 1 UNION ALL SELECT 2 UNION SELECT 1 UNION ALL SELECT 2
+VALUES (1) UNION ALL VALUES (2)
+WITH x AS (SELECT 1 AS n) SELECT * FROM x UNION ALL (WITH y AS (SELECT 2) SELECT * FROM y)
+    UNION ALL SELECT * FROM x
 # Subqueries
+SELECT id, pay / (SELECT sum(pay) FROM emp) AS share, string((SELECT avg(pay) FROM emp)) AS mean FROM emp
+SELECT id FROM emp WHERE pay BETWEEN (SELECT min(pay) + 1 FROM emp) AND 100 AND (SELECT max(k)
+    FROM a) BETWEEN 1 AND 3
+SELECT id, CASE WHEN id IN (SELECT k FROM a WHERE k > 1) THEN twice(id) ELSE (SELECT count(*)
+    FROM b) END AS x FROM emp
+SELECT sum(pay - (SELECT min(pay) FROM emp)) AS s, count(*) / (SELECT count(*) FROM a) AS r FROM emp
+SELECT id, d.name FROM emp e LEFT JOIN dept d ON e.dept = d.dept AND d.dept > (SELECT min(dept) FROM dept)
+SELECT id FROM emp e WHERE id IN (SELECT id FROM emp WHERE pay >= (SELECT max(pay) FROM emp) UNION SELECT 1)
+SELECT id, (SELECT sum(k + length(v)) FROM a JOIN b USING (k, v) WHERE k <= e.id) AS n FROM emp e
+SELECT id FROM emp e WHERE EXISTS (SELECT 1 FROM a JOIN b ON a.k = b.k AND a.k = e.id)
 SELECT id FROM emp WHERE pay > (SELECT avg(pay) FROM emp)
 SELECT (SELECT max(id) FROM emp), (SELECT id FROM emp WHERE false) AS n
 SELECT (SELECT id FROM emp)

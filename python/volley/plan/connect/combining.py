@@ -28,7 +28,6 @@ def _condition(reader: Reader, node: Any) -> S.Syntax | None:
 
 
 def _inner(reader: Reader, message: Any) -> subqueries.Inner:
-    """Fresh columns keep the inner query apart from an outer one on the same DataFrame."""
     return lambda scope: dataclasses.replace(reader, scope=scope, known={}).relation(message)
 
 

@@ -57,8 +57,11 @@ class Reader:
     def relation(self, message: Any) -> Frame:
         _import_readers()
         plan_id = message.common.plan_id if message.common.HasField("plan_id") else None
-        if plan_id is not None and (frame := self.known.get(plan_id) or self.context.cached(plan_id)):
-            return frame
+        if plan_id in self.known:
+            return self.known[plan_id]
+        if plan_id is not None and (frame := self.context.cached(plan_id)):
+            # A subquery must tell its own columns from those of the query around it.
+            return self.known.setdefault(plan_id, frame.with_fresh_columns()) if self.scope.outer else frame
         kind = message.WhichOneof("rel_type")
         if kind not in _RELATIONS:
             raise refused(f"the operation {kind}")

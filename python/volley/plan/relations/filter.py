@@ -80,7 +80,7 @@ def _sink(plan: Plan, conditions: Sequence[Expr]) -> Plan:
 
 
 def _passes(plan: Plan, condition: Expr) -> bool:
-    if E.is_volatile(condition) or any(isinstance(part, E.Subquery) for part in E.walk([condition])):
+    if E.is_volatile(condition):
         return False
     if isinstance(plan, Join):
         return plan.takes(condition)

@@ -100,7 +100,7 @@ def _condition(scope: Scope, left: Frame, right: Frame, condition: S.Syntax | No
 
 
 def _plan(left: Plan, right: Plan, kind: Kind, condition: Expr) -> Plan:
-    """A UDF of one side's columns runs before the join. One of both sides' filters its result."""
+    """A UDF or a subquery of one side's columns runs before the join. One of both sides' runs after it."""
     sides = [left, right]
     provided = [side.provides() for side in sides] if needs_lifting(condition) else []
 
@@ -109,18 +109,20 @@ def _plan(left: Plan, right: Plan, kind: Kind, condition: Expr) -> Plan:
             return part
         if isinstance(part, E.WindowCall | E.Generator | E.RowContext):
             raise invalid("UNSUPPORTED_EXPR_FOR_OPERATOR", f'"{part.name}" cannot be in a join condition.')
+        if not isinstance(part, E.UdfCall | E.Subquery | E.Case | E.Coalesce):
+            return None
         for at, columns in enumerate(provided):
-            if isinstance(part, E.UdfCall | E.Case | E.Coalesce) and E.columns_in([part]) <= columns:
+            if E.columns_in([part]) <= columns:
                 sides[at], (column,) = compute(sides[at], [part])
                 return column
-        return part if isinstance(part, E.UdfCall | E.Case | E.Coalesce) else None
+        return part
 
     parts = [E.rewrite(part, before_the_join) for part in conjuncts(condition) if part != TRUE]
     after = [part for part in parts if needs_lifting(part)]
     if after and kind != "INNER":
         raise invalid(
             "UNSUPPORTED_FEATURE.PYTHON_UDF_IN_ON_CLAUSE",
-            "Only an inner join can call a UDF on columns of both sides.",
+            "Only in an inner join can a UDF or a subquery read columns of both sides.",
         )
     during = tuple(part for part in parts if not needs_lifting(part))
     check_plain(during)
@@ -178,7 +180,7 @@ def join_lateral(
     )
     on = _condition(scope, left, right, condition)
     if needs_lifting(on):
-        raise refused("a UDF in the condition of a lateral join")
+        raise refused("a UDF or a subquery in the condition of a lateral join")
     within.correlated.update(E.columns_in([on]) - set(columns))
     rows = subquery(within, Filter(plan, (on,)), columns, "{query}", BOOLEAN)
     return _joined(LateralJoin(left.plan, rows, kind), left, right, kind)

@@ -15,7 +15,8 @@ from volley.plan.relations.windows import add_window
 from volley.plan.render import misplaced
 from volley.plan.types import BOOLEAN
 
-_LIFTED = (E.UdfCall, E.WindowCall, E.Generator, E.RowContext)
+# A subquery is among them since a template may repeat its arguments, and a stream can be read only once.
+_LIFTED = (E.UdfCall, E.WindowCall, E.Generator, E.RowContext, E.Subquery)
 
 
 def needs_lifting(expr: Expr) -> bool:
@@ -76,6 +77,8 @@ class _Lifter:
         if isinstance(expr, E.RowContext):
             return self._row_context(expr.kind)
         args = [self.lift(arg, guard) for arg in expr.args]
+        if isinstance(expr, E.Subquery):
+            return self._column(expr.with_args(args))
         if isinstance(expr, E.WindowCall):
             self.plan, column = add_window(self.plan, expr.with_args(args))
             return column

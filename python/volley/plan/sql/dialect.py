@@ -34,6 +34,7 @@ INTERVAL_UNITS = (*YEAR_MONTH_FIELDS, "week", *DAY_TIME_FIELDS, "millisecond", "
 _UNIT_WORDS = {unit.upper() + plural for unit in INTERVAL_UNITS for plural in ("", "S")}
 _TYPED_LITERALS = ("DATE", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ", "TIME")
 _BITWISE_LEVELS = (TokenType.PIPE, TokenType.CARET, TokenType.AMP)  # from the loosest
+_NAMED_WINDOW = ([TokenType.VAR, TokenType.ALIAS], [TokenType.IDENTIFIER, TokenType.ALIAS])
 _NESTING = {TokenType.L_PAREN: 1, TokenType.LT: 1, TokenType.R_PAREN: -1, TokenType.GT: -1}
 
 
@@ -300,6 +301,13 @@ def _tokens(text: str) -> list[Token]:
         elif token.token_type == TokenType.PLACEHOLDER:
             token.text = f"?{next(positions)}"
         tokens.append(token)
+    for at, token in enumerate(tokens):
+        # Unless it begins WINDOW w AS, this word is the function, or the column that the function makes.
+        if (
+            token.token_type == TokenType.WINDOW
+            and [t.token_type for t in tokens[at + 1 : at + 3]] not in _NAMED_WINDOW
+        ):
+            token.token_type = TokenType.VAR
     return tokens
 
 

@@ -31,8 +31,11 @@ class Bindings:
     parameters: Mapping[str, Syntax] = field(default_factory=dict)  # by name, or as ?0, ?1 and so on
     windows: Mapping[str, exp.Window] = field(default_factory=dict)
     tables: Mapping[str, Frame] = field(default_factory=dict)
+    computed: Mapping[exp.Expr, Syntax] = field(default_factory=dict)  # what stands for a piece of the text
 
     def read(self, node: exp.Expr) -> Syntax:
+        if self.computed and node in self.computed:
+            return self.computed[node]
         if type(node) not in _READERS:
             raise refused(described(node))
         reader, names = _READERS[type(node)]

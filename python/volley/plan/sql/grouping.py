@@ -9,8 +9,10 @@ from sqlglot import exp
 from volley.plan import expressions as E
 from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Expr
+from volley.plan.frame import Frame
 from volley.plan.relations.aggregate import aggregates_in, cube_sets, rollup_sets
-from volley.plan.resolve import Item, Resolver
+from volley.plan.relations.project import project
+from volley.plan.resolve import Item, Resolver, Scope
 from volley.plan.sql.dialect import parts
 from volley.plan.sql.expressions import Bindings
 
@@ -30,6 +32,24 @@ def position(node: exp.Expr, count: int, condition: str) -> int | None:
             condition, f"The position {node.name} is not in the select list, which has {count} entries."
         )
     return int(node.name) - 1
+
+
+def time_windows(clause: exp.Group | None) -> list[exp.Expr]:
+    keys = clause.expressions if clause else []
+    return [key for key in keys if isinstance(key, exp.Anonymous) and key.name.lower() == "window"]
+
+
+def with_time_window(
+    scope: Scope, bindings: Bindings, frame: Frame, calls: Sequence[exp.Expr]
+) -> tuple[Frame, Bindings]:
+    """After GROUP BY window(...), the rest of the query knows that key as the column `window`."""
+    if len(calls) > 1:
+        raise refused("grouping by several time windows")
+    plan, (column,) = project(
+        frame.plan, [Item(Resolver(scope, frame)(bindings.read(calls[0])), ("window",))]
+    )
+    frame = dataclasses.replace(frame.derive(plan), hidden=(column, *frame.hidden))
+    return frame, dataclasses.replace(bindings, computed={calls[0]: column})
 
 
 def grouping(

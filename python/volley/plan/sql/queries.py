@@ -19,7 +19,7 @@ from volley.plan.relations.select import select_items, select_list_items
 from volley.plan.resolve import Item, Resolver, Scope
 from volley.plan.sql.dialect import described, parts
 from volley.plan.sql.expressions import Bindings
-from volley.plan.sql.grouping import grouping, position
+from volley.plan.sql.grouping import grouping, position, time_windows, with_time_window
 from volley.plan.sql.tables import Tables, aliased
 
 _OPERATORS: dict[type[exp.Expr], sets.Operator] = {
@@ -31,7 +31,7 @@ _AROUND = "with_ distribute cluster sort order limit offset"  # what any kind of
 
 
 def plan_query(scope: Scope, bindings: Bindings, node: exp.Expr) -> Frame:
-    bindings = _with_common_tables(scope, bindings, node.args.get("with_"))
+    bindings = _with_common_tables(scope, dataclasses.replace(bindings, computed={}), node.args.get("with_"))
     entries: Sequence[S.Syntax] = ()
     if isinstance(node, exp.Select):
         windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
@@ -78,6 +78,9 @@ def _select(scope: Scope, bindings: Bindings, node: exp.Select, entries: Sequenc
                 "INVALID_WHERE_CONDITION", f'WHERE cannot hold an aggregate, as "{test.name}" does.'
             )
         frame = where(scope, frame, test)
+    if windows := time_windows(group):
+        frame, bindings = with_time_window(scope, bindings, frame, windows)
+        entries = bindings.read_all(node.expressions)
     items = select_list_items(scope, frame, entries)
     if group or having:
         keys, key_sets = grouping(Resolver(scope, frame), bindings, group, items) if group else ([], None)

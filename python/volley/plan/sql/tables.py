@@ -158,8 +158,7 @@ class Tables:
             )
         if not (isinstance(percent, exp.Literal) and percent.is_number):
             raise unparsable("Syntax error: TABLESAMPLE takes a number, then PERCENT or ROWS.")
-        # The parsed text is kept, and its DataFrame should show the same rows each time.
-        drawn = int(seed.name) if seed else node.meta.setdefault("seed", random.getrandbits(63))
+        drawn = int(seed.name) if seed else random.getrandbits(63)
         return samples.sample(frame, 0, float(percent.name) / 100, drawn)
 
     def _reshaped(self, frame: Frame, pivots: Sequence[exp.Pivot]) -> Frame:
