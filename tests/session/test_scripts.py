@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from pyspark.errors import UnsupportedOperationException
+from pyspark.errors import AnalysisException, UnsupportedOperationException
 
 JOB = """
 import sys
@@ -72,3 +72,9 @@ def test_rdds_are_refused_by_name(spark):
         spark.sparkContext.parallelize([1])
     with pytest.raises(Exception, match="rdd"):
         _ = spark.range(1).rdd
+
+
+def test_classic_names_for_the_default_save_mode_work(spark, tmp_path):
+    spark.range(1).write.mode("errorifexists").parquet(str(tmp_path / "out"))
+    with pytest.raises(AnalysisException, match="PATH_ALREADY_EXISTS"):
+        spark.range(1).write.parquet(str(tmp_path / "out"), mode="default")

@@ -146,3 +146,8 @@ def test_a_name_is_bound_when_the_frame_is_made(spark):
     first = spark.table("changing")
     spark.range(2).createOrReplaceTempView("changing")
     assert (first.count(), spark.table("changing").count()) == (1, 2)
+
+
+def test_a_struct_may_repeat_a_field_name(spark):
+    (row,) = spark.range(1).select(F.struct(F.lit(1).alias("x"), F.lit(2).alias("x"))).collect()
+    assert (tuple(row[0]), row[0].__fields__) == ((1, 2), ["x", "x"])

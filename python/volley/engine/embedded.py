@@ -7,6 +7,7 @@ import weakref
 from typing import Any
 
 import pyspark.sql
+from pyspark.sql.connect.readwriter import DataFrameWriter
 from pyspark.sql.connect.session import SparkSession
 
 from volley.engine.channel import InProcess
@@ -22,6 +23,7 @@ _always_embedded = False
 _live: weakref.WeakSet[EmbeddedSession] = weakref.WeakSet()
 _users_mode = os.environ.get(_CONNECT_MODE)
 _pysparks_get_or_create = pyspark.sql.SparkSession.Builder.getOrCreate
+_pysparks_mode = DataFrameWriter.mode
 
 
 class EmbeddedSession(SparkSession):
@@ -36,6 +38,7 @@ class EmbeddedSession(SparkSession):
         _live.add(self)
         SparkSession._set_default_and_active_session(self)
         pyspark.sql.SparkSession.Builder.getOrCreate = _get_or_create  # type: ignore[method-assign,assignment]
+        DataFrameWriter.mode = _mode  # type: ignore[method-assign,assignment]
 
     @property
     def volley_state(self) -> State:
@@ -71,6 +74,13 @@ class EmbeddedSession(SparkSession):
             SparkSession._set_default_and_active_session(others[0])
         elif _users_mode is None:
             os.environ.pop(_CONNECT_MODE, None)
+
+
+def _mode(writer: DataFrameWriter, saveMode: str | None) -> DataFrameWriter:
+    """The Connect client lacks two of classic Spark's names for the default save mode."""
+    return _pysparks_mode(
+        writer, "error" if str(saveMode).lower() in ("errorifexists", "default") else saveMode
+    )
 
 
 def _get_or_create(builder: Any) -> Any:

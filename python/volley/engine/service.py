@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import uuid
 from collections import ChainMap
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ import pyarrow as pa
 from pyspark.errors.exceptions import connect as spark
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.types import pyspark_types_to_proto_types
+from pyspark.sql.pandas.types import _deduplicate_field_names
 
 from volley.engine import catalog_calls
 from volley.engine.analysis import analyze
@@ -24,6 +26,7 @@ from volley.plan.connect.reader import Reader
 from volley.plan.frame import Frame
 from volley.plan.resolve import Scope
 from volley.plan.steps import arrow_schema
+from volley.plan.types import inner_types
 
 _MESSAGE_BYTES = 256 << 20  # a protobuf message cannot pass 2 GiB
 
@@ -50,6 +53,7 @@ class Service:
                         catalog_calls.answer(request, root.catalog) if is_catalog else resolve(request, root)
                     )
                     yield response(schema=pyspark_types_to_proto_types(frame.schema))
+                    frame = _with_distinct_fields(frame)
                     with closing(request.run(frame)) as batches:
                         for rows, data in _serialized(batches, arrow_schema(frame.columns)):
                             message = response()
@@ -126,6 +130,15 @@ class Service:
 
     def _ids(self, call: Any) -> dict[str, Any]:
         return {"session_id": call.session_id, "server_side_session_id": self._id}
+
+
+def _with_distinct_fields(frame: Frame) -> Frame:
+    """The client expects a struct's repeated field names to be numbered in the Arrow data."""
+    columns = (
+        dataclasses.replace(c, type=_deduplicate_field_names(c.type)) if inner_types(c.type) else c
+        for c in frame.columns
+    )
+    return frame.derive(frame.plan, columns)
 
 
 def _serialized(batches: Iterator[pa.RecordBatch], schema: pa.Schema) -> Iterator[tuple[int, bytes]]:

@@ -243,8 +243,11 @@ def is_volatile(expr: Expr) -> bool:
 
 
 def may_fail(expr: Expr) -> bool:
-    """Whether it checks its rows, and raises for some. DuckDB's own checks for overflow do not count."""
-    return any(isinstance(part, Apply) and "error(" in part.template for part in walk([expr]))
+    """False only of plain tests of columns and constants: even a sum may overflow."""
+    return any(
+        isinstance(part, Apply) and part.comparison is None and part.template not in ("NOT {0}", "{0} OR {1}")
+        for part in walk([expr])
+    )
 
 
 def conjuncts(condition: Expr) -> Iterator[Expr]:

@@ -12,7 +12,7 @@ from volley.plan import syntax as S
 from volley.plan.expressions import Column, Expr, conjuncts
 from volley.plan.frame import Frame
 from volley.plan.lowering import Lowering
-from volley.plan.nodes import Plan, Rename, RowWise, SqlPlan, select_list
+from volley.plan.nodes import Plan, Rename, RowWise, SqlPlan, StepPlan, Unary, select_list
 from volley.plan.relations.aggregate import over_groups
 from volley.plan.relations.computed import Extend, check_plain
 from volley.plan.relations.join_plan import Join
@@ -30,8 +30,29 @@ class Filter(RowWise, SqlPlan):
 
     def sql(self, needed: Set[Column], lowering: Lowering) -> str:
         table = lowering.table(self.input, needed | E.columns_in(self.conditions))
-        tests = " AND ".join(map(lowering.render, self.conditions))
-        return f"SELECT {select_list(needed)} FROM {table} WHERE {tests}"
+        risky = [lowering.render(test) for test in self.conditions if not _may_move(test)]
+        tests = [lowering.render(test) for test in self.conditions if _may_move(test)]
+        # DuckDB merges and reorders filters, so a test that might fail is put under those that came before
+        # it. It cannot be pushed beneath a volatile column, nor out of a CASE.
+        if risky and (tests or _is_filtered(self.input)):
+            table = f"(SELECT *, random() >= 0 AS passed FROM {table} WHERE {' AND '.join(tests) or 'true'})"
+            tests, risky = [], ["passed", *risky]
+        if len(risky) > 1:
+            exits = " ".join(f"WHEN {test} IS NOT TRUE THEN false" for test in risky[:-1])
+            risky = [f"CASE {exits} ELSE {risky[-1]} END"]
+        return f"SELECT {select_list(needed)} FROM {table} WHERE {' AND '.join([*tests, *risky])}"
+
+
+def _may_move(test: Expr) -> bool:
+    """DuckDB makes a join of a subquery."""
+    return not E.may_fail(test) or any(isinstance(part, E.Subquery) for part in E.walk([test]))
+
+
+def _is_filtered(plan: Plan) -> bool:
+    """Whether the same DuckDB query has a filter beneath."""
+    while isinstance(plan, Unary) and not isinstance(plan, Filter | StepPlan):
+        plan = plan.input
+    return isinstance(plan, Filter | Join)
 
 
 def where(scope: Scope, frame: Frame, condition: S.Syntax) -> Frame:
@@ -64,7 +85,7 @@ def _sink(plan: Plan, conditions: Sequence[Expr]) -> Plan:
     staying: list[Expr] = []
     for condition in conditions:
         # One that might fail never overtakes another, which may be there to protect it.
-        sinks = _passes(plan, condition) and (not staying or _cannot_fail(condition))
+        sinks = _passes(plan, condition) and (not staying or not E.may_fail(condition))
         (sinking if sinks else staying).append(condition)
     if sinking and isinstance(plan, RowWise):
         if isinstance(plan, Rename):
@@ -74,7 +95,7 @@ def _sink(plan: Plan, conditions: Sequence[Expr]) -> Plan:
     elif sinking and isinstance(plan, Join):
         plan = plan.filtered(sinking, _sink)
     if isinstance(plan, Scan):
-        hints = (_hint(plan, condition) for condition in staying if _cannot_fail(condition))
+        hints = (_hint(plan, condition) for condition in staying if _compares_to_constants(condition))
         plan = dataclasses.replace(plan, hints=(*plan.hints, *filter(None, hints)))
     return Filter(plan, tuple(staying)) if staying else plan
 
@@ -85,14 +106,13 @@ def _passes(plan: Plan, condition: Expr) -> bool:
     if isinstance(plan, Join):
         return plan.takes(condition)
     if isinstance(plan, Filter):
-        return _cannot_fail(condition)
+        return not E.may_fail(condition)
     if isinstance(plan, Extend | ScalarUdfs):
         return E.columns_in([condition]).isdisjoint(plan.defines)
     return isinstance(plan, Rename)
 
 
-def _cannot_fail(condition: Expr) -> bool:
-    """True of a plain test of a column against constants."""
+def _compares_to_constants(condition: Expr) -> bool:
     return (
         isinstance(condition, E.Apply)
         and condition.comparison is not None
