@@ -21,8 +21,8 @@ def main() -> int:
     options = parser.parse_args()
 
     os.environ.update(runner.QUIET)
-    OUTPUT.mkdir(parents=True, exist_ok=True)
-    rows = []
+    (OUTPUT / "results").mkdir(parents=True, exist_ok=True)
+    failed = False
     print(report.HEADER)
     for suite in options.suites or names:
         races = importlib.import_module(f"bench.suites.{suite}").RACES
@@ -33,14 +33,15 @@ def main() -> int:
             continue
         contenders = options.only or dict.fromkeys(name for race in races for name in race.contenders)
         outcomes = {name: runner.run_contender(suite, name, races) for name in contenders}
-        for race in races:
-            found = {
-                name: by_title[race.title] for name, by_title in outcomes.items() if race.title in by_title
-            }
-            rows.append(report.judge(race, found))
-            print(rows[-1].markdown(), flush=True)
-        (OUTPUT / "results.json").write_text(json.dumps([dataclasses.asdict(row) for row in rows], indent=1))
-    return int(any("volley" in row.set_aside for row in rows))
+        rows = [
+            report.judge(race, {name: of[race.title] for name, of in outcomes.items() if race.title in of})
+            for race in races
+        ]
+        print(*(row.markdown() for row in rows), sep="\n", flush=True)
+        failed |= any("volley" in row.set_aside for row in rows)
+        if not options.k and not options.only:
+            (OUTPUT / "results" / f"{suite}.json").write_text(json.dumps(list(map(dataclasses.asdict, rows))))
+    return int(failed)
 
 
 if __name__ == "__main__":
