@@ -133,6 +133,7 @@ def test_no_rows_give_no_scores(booster):
     [
         (lambda frame: frame.drop(columns=["age", "debt"]), "lacks these features: 'age', 'debt'"),
         (lambda frame: frame.rename(columns={"tenure": "id"}), "lacks these features: 'tenure'"),
+        (lambda frame: frame.rename(columns={"debt": "log(debt)"}), "lacks these features: 'debt'"),
         (
             lambda frame: frame.assign(Age=1, AGE=2).drop(columns="age"),
             "more than one column could be.*'age'",

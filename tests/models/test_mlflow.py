@@ -177,6 +177,14 @@ def test_a_python_model_gets_its_params_and_outlives_its_folder(save):
     assert model.bind(batch.schema).score(batch).to_pylist() == expected
 
 
+def test_optional_columns_of_a_python_model_bind_by_name_or_position(save):
+    frame = numbers(gaps=0.1)[0]
+    own = python_model(lambda rows, _: rows.sum(axis=1))
+    model = volley.load_model(save(mlflow.pyfunc, python_model=own, signature=infer_signature(frame)))
+    assert_array_equal(model.predict(frame.to_numpy()), frame.sum(axis=1))
+    assert_array_equal(model.predict(frame[NAMES[1:]]), frame[NAMES[1:]].sum(axis=1))
+
+
 def test_xgboost_gets_its_params(save):
     estimator, signature = xgboost_classifier(), infer_signature(FRAME, params={"output_margin": False})
     model = volley.load_model(

@@ -124,12 +124,13 @@ def test_none_as_a_category_is_what_a_null_finds():
 
 @pytest.mark.parametrize("scaler", [pre.StandardScaler(with_mean=False), pre.MaxAbsScaler()])
 @pytest.mark.parametrize("sparse_threshold", [0, 1])
-def test_a_scaler_after_one_hot(scaler, sparse_threshold):
+def test_an_imputer_and_a_scaler_after_one_hot(scaler, sparse_threshold):
     columns = ColumnTransformer(
-        [("hot", pre.OneHotEncoder(handle_unknown="ignore"), CATEGORIES), ("rest", SimpleImputer(), NAMES)],
+        [("hot", pre.OneHotEncoder(handle_unknown="ignore"), CATEGORIES), ("rest", "passthrough", NAMES[:3])],
         sparse_threshold=sparse_threshold,
     )
-    assert_transforms_exactly(make_pipeline(columns, clone(scaler)).fit(customers()[0]), with_strangers(1))
+    steps = make_pipeline(columns, SimpleImputer(add_indicator=True), clone(scaler))
+    assert_transforms_exactly(steps.fit(customers()[0]), with_strangers(1))
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -60,6 +60,7 @@ def test_every_way_to_pass_the_features(spark, table, booster):
         score(F.struct("*")),
         score("id", *NAMES[::-1]),
         score(F.col("age") + 0, *NAMES[1:]),
+        score(*(F.col(name).cast("double") for name in NAMES[::-1])),
         score(F.array(*NAMES)),
     )
     for column in found:

@@ -12,8 +12,6 @@ from volley.errors import DataError
 
 # What Spark, pandas and LightGBM call a column that nobody named.
 _PLACEHOLDER = re.compile(r"(_|_c|col|column_|Column_)?\d+")
-# What Spark calls an expression: `(a * 2)`, `CASE WHEN ...`, a literal.
-_EXPRESSION = re.compile(r"[\w.]*\(.*\)|CASE .* END|-?\d+\.\d+|NULL|true|false", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -37,27 +35,28 @@ def names_of(features: Iterable[Feature]) -> list[str] | None:
 def match(features: Sequence[Feature], labels: Sequence[str | None]) -> tuple[int | None, ...]:
     """For each feature, the number of its column; None for one that is absent and not required."""
     found = _by_name(features, labels)
-    missing = [f for f, column in zip(features, found, strict=True) if column is None and f.required]
-    named = names_of(features) is not None
-    if not missing and (named or None not in found):
+    if None not in found:
         return found
+    is_named = names_of(features) is not None
+    # A column without a name takes the feature at its place, provided that every name is in its own place.
+    if len(labels) == len(features) and all(
+        not is_named or column == place or (column is None and not is_name(labels[place]))
+        for place, column in enumerate(found)
+    ):
+        return tuple(range(len(features)))
 
-    has_name = [is_name(label) and not _EXPRESSION.fullmatch(label or "") for label in labels]
-    if named and any(has_name):
-        # An expression has no name. It takes the feature at its place, if every name is in its own place.
-        in_place = len(labels) == len(features) and all(
-            column == place or (column is None and not has_name[place]) for place, column in enumerate(found)
-        )
-        if not in_place:
-            lacking = _listed([feature.name for feature in missing], limit=len(missing))
-            raise DataError(f"the data lacks these features: {lacking}. Its columns are {_listed(labels)}")
-    elif len(labels) != len(features):
-        names = f" ({_listed(names_of(features) or [])})" if named else ""
+    if not is_named or (labels and not any(map(is_name, labels))):
+        names = f" ({_listed(names_of(features) or [])})" if is_named else ""
         raise DataError(
             f"the model takes {len(features)} features{names}, but got {len(labels)} columns. "
-            f"They bind by position, since the {'data' if named else 'model'} has no names"
+            f"They bind by position, since the {'data' if is_named else 'model'} has no names"
         )
-    return tuple(range(len(features)))
+    absent = [feature for feature, column in zip(features, found, strict=True) if column is None]
+    required = [feature for feature in absent if feature.required]
+    if required or len(absent) == len(features):
+        lacking = _listed([feature.name for feature in required or absent], limit=len(features))
+        raise DataError(f"the data lacks these features: {lacking}. Its columns are {_listed(labels)}")
+    return found
 
 
 def name_pattern(names: Iterable[str]) -> str:

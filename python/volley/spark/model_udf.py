@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -21,6 +22,10 @@ from volley.runtime.functions import BoundFunction, NativeFunction, PythonFuncti
 from volley.spark.shipping import is_connect, pickled, ship
 
 _SCALAR_ARROW_UDF = 250  # pyspark's PythonEvalType
+
+# What Spark calls an expression that has no alias: `(a * 2)`, `CASE WHEN ...`, a literal.
+_EXPRESSION = re.compile(r"[\w.]*\(.*\)|CASE .* END|-?\d+(\.\d+)?|NULL|true|false", re.DOTALL)
+_CAST_OF_COLUMN = re.compile(r"Column<'(?:TRY_)?CAST\(`?([^`()]+)`? AS [\w<>(), ]+\)'>")
 
 
 def spark_udf(
@@ -70,7 +75,7 @@ class ModelUdf:
         self._needs_struct = needs_struct
 
     def __call__(self, *columns: Any) -> Any:
-        columns = tuple(F.col(column) if isinstance(column, str) else column for column in columns)
+        columns = tuple(map(self._named, columns))
         is_one_column = len(columns) == 1 and not repr(columns[0]).endswith("*'>")
         columns = columns or (self._own_columns(),)
         # Real Spark tells a UDF no names but those of a struct's fields.
@@ -80,6 +85,13 @@ class ModelUdf:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_udf"), name)
+
+    def _named(self, column: Any) -> Any:
+        """A cast keeps its column's name, which Spark would drop inside a struct."""
+        if isinstance(column, str):
+            return F.col(column)
+        cast = _CAST_OF_COLUMN.fullmatch(repr(column))
+        return column.alias(cast[1]) if cast and self._needs_struct else column
 
     def _own_columns(self) -> Any:
         """A pattern, unlike a list of names, lets the model itself list all the features that are absent."""
@@ -100,16 +112,23 @@ class _Embedded(NativeFunction):
     def __init__(self, name: str, model: Model, output: Output, type_: DataType) -> None:
         super().__init__(name)
         self._model, self._output, self._type = model, output, type_
+        self._description = str(model.describe())
         self._load = None if model.native else ship(None, model)
 
     def bind(self, arguments: pa.Schema, result: pa.DataType) -> BoundFunction | PythonFunction:
+        features = {feature.name for feature in self._model.features or ()}
+        arguments = pa.schema(
+            field.with_name(f"_{at}")
+            if field.name not in features and _EXPRESSION.fullmatch(field.name)
+            else field
+            for at, field in enumerate(arguments)
+        )
         scorer = self._model.bind(arguments, self._output, result)
-        description = str(self._model.describe())
         if self._load is None:
-            return BoundFunction(self.__name__, scorer.function, result, description)
+            return BoundFunction(self.__name__, scorer.function, result, self._description)
         function = _on_arrow(self.__name__, self._load, self._output, self._type, arguments.names)
         command = pickled((function, self._type))
-        return PythonFunction(self.__name__, _SCALAR_ARROW_UDF, command, result, description)
+        return PythonFunction(self.__name__, _SCALAR_ARROW_UDF, command, result, self._description)
 
 
 # The next two make functions that pickle by value and name nothing of Volley's: see `ship`.

@@ -75,8 +75,6 @@ def _column_transformer(program: Program, transformer: Any, frame: Frame) -> Fra
 
 
 def _imputer(program: Program, imputer: Any, frame: Frame) -> Frame:
-    if frame.is_sparse or any(term.code >= 0 for term in frame.terms):
-        raise UnsupportedError("an imputer follows a one-hot encoding")
     is_object = imputer._fit_dtype.kind == "O"
     keeps_type = imputer.strategy in ("most_frequent", "constant")
     block = program.block(frame.terms, HAS_WIDER if is_object else 0 if keeps_type else BECOMES_FLOAT)
@@ -88,16 +86,21 @@ def _imputer(program: Program, imputer: Any, frame: Frame) -> Frame:
         at for at, value in enumerate(imputer.statistics_) if imputer.keep_empty_features or not is_gap(value)
     ]
     fills = imputer.statistics_[kept].astype(getattr(imputer, "_fill_dtype", imputer.statistics_.dtype))
-    terms = [
-        frame.terms[at].then(Step(Kind.FILL, marker, fill, block, refusals))
-        for at, fill in zip(kept, fills, strict=True)
-    ]
+    terms = []
+    for at, fill in zip(kept, fills, strict=True):
+        term = frame.terms[at]
+        if term.code >= 0 and is_gap(marker):
+            terms.append(replace(term, block=block))  # an indicator is never missing
+        elif term.code >= 0 or (frame.is_sparse and fill == 0):
+            raise UnsupportedError("an imputer changes the zeros or ones of a one-hot or sparse matrix")
+        else:
+            terms.append(term.then(Step(Kind.FILL, marker, fill, block, refusals)))
     if imputer.add_indicator:
         if is_object and len(imputer.indicator_.features_):
             raise UnsupportedError("an imputer adds indicators to text")
         step = Step(Kind.INDICATE, marker, 0, block, refusals)
         terms += [frame.terms[at].then(step) for at in imputer.indicator_.features_]
-    return Frame(terms)
+    return Frame(terms, frame.is_sparse)
 
 
 def _scale(program: Program, frame: Frame, *scalings: _Scaling) -> Frame:
