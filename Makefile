@@ -10,7 +10,7 @@ PACKAGE_INPUTS := $(shell find include src cmake -type f) CMakeLists.txt
 export PATH := $(CURDIR)/$(DEV)/bin:$(PATH)
 
 .PHONY: build demo test test-c test-python test-large test-spark test-cluster test-package lint format bench clean
-.PHONY: test-avx512 test-arm fuzz
+.PHONY: test-threads test-avx512 test-arm fuzz
 .SECONDARY:
 
 build: $(DEV)/.built
@@ -24,6 +24,11 @@ test-c: $(DEV)/.installed
 	cmake -S . -B build/asan -G Ninja -DVOLLEY_DEVELOPMENT=ON -DVOLLEY_SANITIZE=address,undefined
 	cmake --build build/asan
 	ctest --test-dir build/asan --output-on-failure -j 2
+
+test-threads: $(DEV)/.installed
+	cmake -S . -B build/tsan -G Ninja -DVOLLEY_DEVELOPMENT=ON -DVOLLEY_SANITIZE=thread
+	cmake --build build/tsan --target test_udf_shapes test_model_scoring
+	ctest --test-dir build/tsan --output-on-failure -R 'udf_shapes|model_scoring'
 
 # The kernels that this processor may lack: AVX-512 through SIMDe, and NEON under qemu-user.
 # They need Debian's libsimde-dev; and qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.

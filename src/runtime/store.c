@@ -145,10 +145,6 @@ volley_status volley_store_fetch(volley_store *store, volley_parcel *parcel, vol
 void volley_store_discard(volley_store *store, volley_parcel *parcel)
 {
     if (parcel->charged) refund(store, parcel->charged);
-    /* Where the file system cannot do this, the space comes back when the file closes. */
-    if (parcel->file_size)
-        fallocate(store->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, parcel->file_offset,
-                  parcel->file_size);
     volley_array_reset(&parcel->batch);
     *parcel = (volley_parcel){0};
 }

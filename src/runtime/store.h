@@ -1,4 +1,5 @@
-/* Where batches wait: in memory while a budget lasts, then in a temporary file that has no name. */
+/* Where batches wait: in memory while a budget lasts, then in a temporary file that has no name. The file's
+ * space comes back only with the store's end, since punching a hole makes ext4 write the pages out first. */
 #ifndef VOLLEY_RUNTIME_STORE_H
 #define VOLLEY_RUNTIME_STORE_H
 

@@ -1,21 +1,22 @@
 """The session's DuckDB database."""
 
 import threading
-from pathlib import Path
 
 import duckdb
 
+from volley.engine.scratch import Scratch
 from volley.plan.functions import kernels
 
 
 class Database:
-    def __init__(self, threads: int, memory_limit: int, spill_folder: Path) -> None:
+    def __init__(self, threads: int, memory_limit: int, temp_dir: str) -> None:
+        self._scratch = Scratch(temp_dir)
         self._lock = threading.Lock()
         self._root = duckdb.connect(
             config={
                 "threads": threads,
                 "memory_limit": f"{memory_limit}B",
-                "temp_directory": str(spill_folder),
+                "temp_directory": str(self._scratch.path),
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,
@@ -40,3 +41,4 @@ class Database:
     def close(self) -> None:
         self._kernels.close()
         self._root.close()
+        self._scratch.remove()

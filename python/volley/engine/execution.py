@@ -136,10 +136,12 @@ class Execution:
         readers = Counter(source for step in self.root.walk() for source in step.inputs)
         spools: dict[Step, Any] = {}
 
-        def start(step: Step) -> Stream:
+        def start(step: Step, feeds_a_sort: bool) -> Stream:
             if step in spools:
                 return spools[step].reader()
-            stream = step.start(self, *[start(source) for source in step.inputs])
+            stream = step.start(self, *[start(source, feeds_a_sort or step.sorts) for source in step.inputs])
+            if step.sorts and feeds_a_sort:  # so that the next sort can have all the memory
+                stream = self.query.keep(stream).reader()
             if step.rows:
                 self.sources.append((step, stream))
             if readers[step] > 1:
@@ -147,4 +149,4 @@ class Execution:
                 return spools[step].reader()
             return stream
 
-        return start(self.root)
+        return start(self.root, False)

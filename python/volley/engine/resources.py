@@ -1,8 +1,7 @@
-"""What a session holds of the machine: workers, threads, a database and a private folder."""
+"""What a session holds of the machine: workers, threads and a database."""
 
 from __future__ import annotations
 
-import tempfile
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,11 +25,9 @@ class Resources:
         self.settings = settings_of(conf)
         self.workers, self.threads = int(conf[keys.WORKERS]), int(conf[keys.THREADS])
         self._memory_limit = size_in_bytes(conf[keys.MEMORY_LIMIT])
-        self._folder = tempfile.TemporaryDirectory(prefix="volley-", dir=conf[keys.TEMP_DIR])
-        self.folder = Path(self._folder.name)
-        self.runtime = Runtime(
-            self.workers, self.threads, int(self._memory_limit * _SPOOL_SHARE), self.folder
-        )
+        self._temp_dir = conf[keys.TEMP_DIR]
+        spool_limit = int(self._memory_limit * _SPOOL_SHARE)
+        self.runtime = Runtime(self.workers, self.threads, spool_limit, Path(self._temp_dir).absolute())
         self._database: Database | None = None
         self._lock = threading.Lock()
 
@@ -42,11 +39,10 @@ class Resources:
         with self._lock:
             if self._database is None:
                 limit = int(self._memory_limit * (1 - _SPOOL_SHARE))
-                self._database = Database(self.threads, limit, self.folder / "duckdb")
+                self._database = Database(self.threads, limit, self._temp_dir)
             return self._database
 
     def close(self) -> None:
         self.runtime.close()
         if self._database:
             self._database.close()
-        self._folder.cleanup()

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import tempfile
 import threading
 from collections import deque
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from volley.engine.catalog import Catalog
 from volley.engine.conf import TEMP_DIR, Conf
 from volley.engine.resources import Resources, settings_of
+from volley.engine.scratch import Scratch
 from volley.errors import UnsupportedError
 from volley.plan.frame import Frame
 
@@ -30,6 +29,7 @@ class State:
         # The relations of the last few analyses, by plan id, since a script asks for df.columns at each step.
         self.analysed: deque[dict[int, Frame]] = deque(maxlen=8)
         self._resources = resources
+        self._scratch: Scratch | None = None
         self._lock = threading.Lock()
 
     @property
@@ -40,14 +40,12 @@ class State:
                 self._resources = Resources(self.conf)
             return self._resources
 
-    @cached_property
-    def _folder(self) -> tempfile.TemporaryDirectory[str]:
-        return tempfile.TemporaryDirectory(prefix="volley-", dir=self.conf[TEMP_DIR])
-
     @property
     def folder(self) -> Path:
         """For files that last as long as the session, whatever its settings become."""
-        return Path(self._folder.name)
+        with self._lock:
+            self._scratch = self._scratch or Scratch(self.conf[TEMP_DIR])
+            return self._scratch.path
 
     def configure(self, key: str, value: str | None) -> None:
         """None restores the default."""
@@ -69,4 +67,5 @@ class State:
         self.catalog.uncache_under()
         self.catalog = Catalog(self.conf)
         self._resources.close()
-        self._folder.cleanup()
+        if self._scratch:
+            self._scratch.remove()

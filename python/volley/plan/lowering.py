@@ -33,6 +33,7 @@ class Lowering:
         self.render = Renderer(self._subquery)
         self._names = (f"t{number}" for number in itertools.count())
         self._tables: dict[str, Step] = {}  # those of the DuckDB query that is being written
+        self._sorts = False  # whether it does
         self._outer: Set[Column] = frozenset()  # what enclosing queries offer to a subquery
         self._out_of_reach: Set[Column] = frozenset()  # the same, from the far side of a step
 
@@ -46,6 +47,7 @@ class Lowering:
             renames = {column: source.sql for column, source in sources.items()}
             return f"(SELECT {select_list(needed, renames)} FROM {self.table(plan.input, sources.values())})"
         if isinstance(plan, SqlPlan):
+            self._sorts |= plan.sorts
             return f"({plan.sql(needed, self)})"
         return self._register(self._own_step(plan, needed), in_order(needed))
 
@@ -80,7 +82,9 @@ class Lowering:
             raise refused("a UDF in a subquery, over rows or values that depend on the outer query")
 
     def _sql_step(self, plan: Plan, columns: list[Column]) -> Step:
+        enclosing, self._sorts = self._sorts, False
         text = f"SELECT {_typed_list(columns)} FROM {self.table(plan, columns)}"
+        sorts, self._sorts = self._sorts, enclosing
         columns = columns or [Column(type=BOOLEAN)]
         tables, schema = self._tables, arrow_schema(columns)
 
@@ -88,7 +92,7 @@ class Lowering:
             result = execution.sql(text, dict(zip(tables, streams, strict=True)), schema)
             return execution.query.select(result, range(len(schema)), schema)
 
-        return Step("DuckDB", tuple(columns), start, tuple(tables.values()), detail=text)
+        return Step("DuckDB", tuple(columns), start, tuple(tables.values()), detail=text, sorts=sorts)
 
     def _register(self, step: Step, columns: list[Column]) -> str:
         name = next(self._names)

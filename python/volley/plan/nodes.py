@@ -67,6 +67,8 @@ class Plan(ABC):
 
 
 class SqlPlan(Plan):
+    sorts = False  # DuckDB holds all its rows until the last has been read
+
     @abstractmethod
     def sql(self, needed: Set[Column], lowering: Lowering) -> str:
         """A SELECT with at least the needed columns, under their SQL names."""

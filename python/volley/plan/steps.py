@@ -34,6 +34,7 @@ class Step:
     start: Callable[..., Stream]  # takes the Execution, then a stream for each input
     inputs: tuple[Step, ...] = ()
     detail: str = ""  # for an extended explain()
+    sorts: bool = False  # it keeps DuckDB's memory until its last row has been read
     rows: Callable[[], int | None] | None = None  # of a source, for the progress bar
 
     def walk(self) -> list[Step]:

@@ -14,6 +14,8 @@ from volley.plan.types import INT
 
 @dataclass(frozen=True, eq=False)
 class Sort(Unary, SqlPlan):
+    sorts = True
+
     keys: tuple[Expr, ...]
     partition: Column | None = None  # the first key, when the sort is within partitions
 

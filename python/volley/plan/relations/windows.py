@@ -25,6 +25,8 @@ _RANKS = ("rank", "dense_rank", "percent_rank", "cume_dist")  # rows that tie mu
 
 @dataclass(frozen=True, eq=False)
 class Windowed(Unary, SqlPlan):
+    sorts = True
+
     calls: Mapping[Column, WindowCall]
 
     @property
