@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import pickle
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -27,11 +26,6 @@ def connect(url: str) -> Any:
         raise errors.UnsupportedError("running on Spark needs pyspark, in the cluster's version") from None
     builder = SparkSession.builder.appName("volley score")
     return (builder.remote(url) if url.startswith("sc://") else builder.master(url)).getOrCreate()
-
-
-def is_embedded(spark: Any) -> bool:
-    sessions = sys.modules.get("volley.engine.session")
-    return bool(sessions and sessions.is_embedded(spark))
 
 
 def storage_conf(spark: Any) -> dict[str, str]:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import re
-import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import functions as F
-from pyspark.sql.pandas import functions as pandas_functions
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
-from pyspark.sql.types import DataType, StructType
+from pyspark.sql.types import DataType
 
 from volley.errors import DataError
 from volley.models.features import name_pattern, names_of
@@ -19,7 +17,8 @@ from volley.models.loading import load_model
 from volley.models.model import Model, Output
 from volley.models.native import NativeModel
 from volley.runtime.functions import BoundFunction, NativeFunction, PythonFunction
-from volley.spark.shipping import is_connect, pickled, ship
+from volley.spark.cluster_udf import cluster_udf, on_arrow, parsed_type
+from volley.spark.shipping import is_connect, is_embedded, pickled, ship
 
 _SCALAR_ARROW_UDF = 250  # pyspark's PythonEvalType
 
@@ -45,24 +44,16 @@ def spark_udf(
     inferred = (
         None if result_type is not None else from_arrow_type(_with_small_offsets(model.result_type(output)))
     )
-    type_ = inferred or _parsed(spark, result_type)
+    type_ = inferred or parsed_type(spark, result_type)
     if isinstance(model, NativeModel):
         model.leaves(output, to_arrow_type(type_))  # refuses a type that cannot fit, before any job starts
     name = "predict" if output == "predict" else f"predict_{output}"
 
-    sessions = sys.modules.get("volley.engine.session")
-    if sessions and sessions.is_embedded(spark):
+    if is_embedded(spark):
         return ModelUdf(
             spark, model, F.udf(_Embedded(name, model, output, type_), type_, useArrow=False), False
         )
-    load = ship(spark, model)
-    if _has_arrow_udfs(spark):
-        return ModelUdf(
-            spark, model, pandas_functions.arrow_udf(_on_arrow(name, load, output, type_), type_), True
-        )
-    return ModelUdf(
-        spark, model, pandas_functions.pandas_udf(_on_pandas(name, load, output, type_), type_), True
-    )
+    return ModelUdf(spark, model, cluster_udf(spark, name, ship(spark, model), type_, output=output), True)
 
 
 class ModelUdf:
@@ -126,59 +117,9 @@ class _Embedded(NativeFunction):
         scorer = self._model.bind(arguments, self._output, result)
         if self._load is None:
             return BoundFunction(self.__name__, scorer.function, result, self._description)
-        function = _on_arrow(self.__name__, self._load, self._output, self._type, arguments.names)
+        function = on_arrow(self.__name__, self._load, self._type, arguments.names, output=self._output)
         command = pickled((function, self._type))
         return PythonFunction(self.__name__, _SCALAR_ARROW_UDF, command, result, self._description)
-
-
-# The next two make functions that pickle by value and name nothing of Volley's: see `ship`.
-
-
-def _on_arrow(
-    name: str, load: Callable[[], Model], output: Output, type_: DataType, names: Sequence[str] | None = None
-) -> Any:
-    result = to_arrow_type(type_)
-    bound: list[Any] = [None, None]
-
-    def score(*columns: Any) -> Any:
-        arrays = [c.combine_chunks() if isinstance(c, pa.ChunkedArray) else c for c in columns]
-        batch = pa.RecordBatch.from_arrays(arrays, names=names or [f"_{at}" for at in range(len(arrays))])
-        if bound[0] is None or not batch.schema.equals(bound[0]):
-            bound[:] = batch.schema, load().bind(batch.schema, output, result)
-        return bound[1].score(batch)
-
-    score.__name__, score.__annotations__ = name, {}
-    return score
-
-
-def _on_pandas(name: str, load: Callable[[], Model], output: Output, type_: DataType) -> Any:
-    on_arrow, is_struct = _on_arrow(name, load, output, type_), isinstance(type_, StructType)
-
-    def to_arrow(data: Any) -> Any:
-        if data.ndim == 1:
-            return pa.array(data)
-        fields = [pa.array(data.iloc[:, at].array) for at in range(data.shape[1])]
-        return (
-            pa.StructArray.from_arrays(fields, list(data.columns)) if fields else pa.array([], pa.struct([]))
-        )
-
-    def score(*columns: Any) -> Any:
-        scores = on_arrow(*map(to_arrow, columns))
-        return (pa.RecordBatch.from_struct_array(scores) if is_struct else scores).to_pandas()
-
-    score.__name__, score.__annotations__ = name, {}
-    return score
-
-
-def _has_arrow_udfs(spark: Any) -> bool:
-    return hasattr(pandas_functions, "arrow_udf") and tuple(map(int, spark.version.split(".")[:2])) >= (4, 1)
-
-
-def _parsed(spark: Any, type_: DataType | str | None) -> DataType:
-    parsed: DataType = F.udf(lambda: None, type_, useArrow=False).returnType  # type: ignore[arg-type]
-    if type(parsed).__name__ == "UnparsedDataType":  # from a Connect client of Spark 3.5
-        parsed = spark.range(0).select(F.lit(None).cast(parsed)).schema[0].dataType
-    return parsed
 
 
 def _with_small_offsets(type_: pa.DataType) -> pa.DataType:

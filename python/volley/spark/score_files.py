@@ -30,6 +30,7 @@ from volley.scoring.inputs import Inputs, check_format, extension, format_named,
 from volley.scoring.result_types import parse_result_type
 from volley.scoring.tasks import Attempt, Job, Task, cut_into_tasks
 from volley.spark import file_tasks
+from volley.spark.shipping import is_embedded
 
 PathLike = str | os.PathLike[str]
 
@@ -67,7 +68,7 @@ def score_files(
     started = time.perf_counter()
     save_mode = _save_mode(mode)
     model = load_model(source)
-    on_cluster = spark is not None and not file_tasks.is_embedded(spark)
+    on_cluster = spark is not None and not is_embedded(spark)
     settings = FileSettings(conf={} if spark is None else file_tasks.storage_conf(spark))
     paths = [os.fspath(each) for each in ([input] if isinstance(input, str | os.PathLike) else input)]
     files = list_files(paths, Options("input", {}), settings, subfolders=True)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import pickle
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import volley
 from volley.models.cache import Cache
@@ -17,11 +18,18 @@ from volley.models.model import Model
 # A larger model travels by itself, so that it is not part of every plan and every task.
 _INLINE_BYTES = 1 << 20
 
-_received: Cache[Model] = Cache(8)
+Shipped = TypeVar("Shipped")  # a model, or a C function
+
+_received: Cache[Any] = Cache(8)
 
 
 def is_connect(spark: Any) -> bool:
     return type(spark).__module__.startswith("pyspark.sql.connect")
+
+
+def is_embedded(spark: Any) -> bool:
+    sessions = sys.modules.get("volley.engine.session")
+    return bool(sessions and sessions.is_embedded(spark))
 
 
 def pickled(value: object) -> bytes:
@@ -32,17 +40,17 @@ def pickled(value: object) -> bytes:
     return payload
 
 
-def ship(spark: Any, model: Model) -> Callable[[], Model]:
+def ship(spark: Any, model: Shipped) -> Callable[[], Shipped]:
     """Gives a function for tasks to call, which loads the model once in each worker, set to one thread.
 
     It pickles without naming Volley, so that it can say what to install where Volley is missing. With `spark`
     None the model always travels inside it.
     """
-    payload = pickled(model.with_threads(1))
+    payload = pickled(model.with_threads(1) if isinstance(model, Model) else model)
     digest = hashlib.sha256(payload).hexdigest()
     fetch, version = _carrier(spark, payload, digest), volley.__version__
 
-    def load() -> Model:
+    def load() -> Any:
         advice = f'install "volley-udf=={version}" in the Python environment of every executor'
         try:
             import volley
@@ -57,7 +65,7 @@ def ship(spark: Any, model: Model) -> Callable[[], Model]:
     return load
 
 
-def receive(digest: str, fetch: Callable[[], bytes]) -> Model:
+def receive(digest: str, fetch: Callable[[], bytes]) -> Any:
     def unpickle() -> Any:
         with reading("the model in this worker"):
             return pickle.loads(fetch())
