@@ -7,6 +7,8 @@ BENCH := build/env/bench
 C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.inc' 2>/dev/null)
 PACKAGE_INPUTS := $(shell find include src cmake -type f) CMakeLists.txt
 
+# Without cached bytecode, every process that a test or a benchmark starts compiles pandas again.
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/$(DEV)/bin:$(PATH)
 
 .PHONY: build demo test test-c test-python test-large test-spark test-cluster test-package lint format bench clean

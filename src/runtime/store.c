@@ -89,7 +89,8 @@ static void refund(volley_store *store, int64_t bytes)
 
 static bool charge(volley_store *store, int64_t bytes)
 {
-    int64_t mine = store->used += bytes, all = store->budget->used += bytes;
+    int64_t mine = atomic_fetch_add(&store->used, bytes) + bytes;
+    int64_t all = atomic_fetch_add(&store->budget->used, bytes) + bytes;
     if (mine <= store->limit && all <= store->budget->limit) return true;
     refund(store, bytes);
     return false;

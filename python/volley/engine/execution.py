@@ -42,6 +42,7 @@ class Execution:
 
         cursor = self._resources.database.cursor(text)
         self._cursors.append(cursor)
+        self.query.on_stop(cursor.interrupt)
         if self._cancelled:
             raise CancelledError
         try:
@@ -54,7 +55,7 @@ class Execution:
 
     def cancel(self) -> None:
         self._cancelled = True
-        self._stop()
+        self.query.cancel()
 
     def batches(self, tick: Callable[[], None]) -> Generator[pa.RecordBatch]:
         """Steps run on another thread, so that this one can take Ctrl-C, and call `tick` now and then."""
@@ -72,11 +73,6 @@ class Execution:
         )
         rows = int(min(_DUCKDB_BATCH_BYTES / max(width, 32), 2**17))
         return max(rows - rows % self._batch_rows, min(self._batch_rows, 10_000))
-
-    def _stop(self) -> None:
-        self.query.cancel()
-        for cursor in list(self._cursors):
-            cursor.interrupt()
 
     def _run(self) -> Iterator[pa.RecordBatch]:
         try:
@@ -126,7 +122,7 @@ class Execution:
             room.release()
             # Again and again: DuckDB forgets an interrupt that comes before its query starts.
             while producer.is_alive():
-                self._stop()
+                self.query.cancel()
                 producer.join(_TICK_SECONDS)
             raise
         finally:

@@ -87,6 +87,7 @@ class Lifetime:
             return error
         key = refused[0].largest_group_key
         return ResourceError(
-            f"{error}. {f'Its key is ({key})' if key else 'It is the whole input'}. Raise volley.memory.limit, "
-            "or use the iterator form of applyInPandas or applyInArrow, which takes a group in pieces."
+            f"{error}. {f'Its key is ({key})' if key else 'It is the whole input'}. "
+            "Raise volley.memory.limit, or use the iterator form of applyInPandas or applyInArrow, "
+            "which takes a group in pieces."
         )

@@ -1,4 +1,4 @@
-"""Copies what the workers print to the driver's sys.stdout and sys.stderr, which in a notebook are no files."""
+"""Copies what workers print to sys.stdout and sys.stderr, which in a notebook are not the driver's files."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Relay:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Each query has its own thread, since a notebook sends a thread's output to the cell that began it."""
+        """Each query has its own thread: a notebook sends a thread's output to the cell that began it."""
         stop = os.eventfd(0)
         thread = threading.Thread(target=self._copy_until, args=(stop,), name="volley-relay", daemon=True)
         thread.start()

@@ -14,7 +14,7 @@ from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, StepPlan
 from volley.plan.relations.gather import gathered
 from volley.plan.relations.lifting import compute
-from volley.plan.relations.order import Sort, explicit_partition, one_partition, partitioner
+from volley.plan.relations.order import Repartition, Sort, explicit_partition, is_coalesced, partitioner
 from volley.plan.relations.scalar_udfs import described
 from volley.plan.relations.sources import columns_of
 from volley.plan.resolve import Resolver, Scope
@@ -45,6 +45,7 @@ class FrameUdf(StepPlan):
     sides: tuple[Side, ...]
     outputs: tuple[Column, ...]
     grouped: bool  # otherwise a map, whose key, if it has one, is the partition
+    one_call: bool = False
 
     @property
     def inputs(self) -> tuple[Plan, ...]:
@@ -71,7 +72,14 @@ class FrameUdf(StepPlan):
         query, schema, left = execution.query, arrow_schema(self.outputs), self.sides[0]
         if not self.grouped:
             partition = left.key_numbers[0] if left.keys else None
-            return query.map(rows[0], self.function, left.column_numbers, schema, partition=partition)
+            return query.map(
+                rows[0],
+                self.function,
+                left.column_numbers,
+                schema,
+                partition=partition,
+                one_call=self.one_call,
+            )
         if len(rows) == 1:
             return query.grouped_map(rows[0], self.function, left.key_numbers, left.column_numbers, schema)
         right = self.sides[1]
@@ -80,14 +88,14 @@ class FrameUdf(StepPlan):
 
 
 def map_frames(frame: Frame, udf: S.Udf) -> Frame:
-    arranged = explicit_partition(frame.plan)
+    if not is_coalesced(frame.plan) and (arranged := explicit_partition(frame.plan)):
+        return _frame_udf(udf, [Side(arranged[0], frame.columns, (arranged[1],))], grouped=False)
     source = partitioner(frame.plan)
+    one_call = isinstance(source, Sort | Repartition)
     # A map's results do not say which partition they are of, so a map after it sees them all in one call.
-    follows_arranged_map = isinstance(source, FrameUdf) and not source.grouped and source.sides[0].keys
-    if arranged is None and (isinstance(source, Sort) or follows_arranged_map):
-        arranged = one_partition(frame.plan)
-    plan, keys = (frame.plan, ()) if arranged is None else (arranged[0], (arranged[1],))
-    return _frame_udf(udf, [Side(plan, frame.columns, keys)], grouped=False)
+    if isinstance(source, FrameUdf) and not source.grouped:
+        one_call = source.one_call or bool(source.sides[0].keys)
+    return _frame_udf(udf, [Side(frame.plan, frame.columns, ())], grouped=False, one_call=one_call)
 
 
 def map_groups(scope: Scope, inputs: Sequence[tuple[Frame, Sequence[S.Syntax]]], udf: S.Udf) -> Frame:
@@ -103,8 +111,8 @@ def map_groups(scope: Scope, inputs: Sequence[tuple[Frame, Sequence[S.Syntax]]],
     return _frame_udf(udf, sides, grouped=True)
 
 
-def _frame_udf(udf: S.Udf, sides: Sequence[Side], *, grouped: bool) -> Frame:
+def _frame_udf(udf: S.Udf, sides: Sequence[Side], *, grouped: bool, one_call: bool = False) -> Frame:
     if not isinstance(udf.function, PythonFunction) or not isinstance(udf.type, StructType):
         raise invalid("INVALID_SCHEMA.NON_STRUCT_TYPE", f"The result of {udf.name} must be a struct.")
     outputs = columns_of(udf.type)
-    return Frame(FrameUdf(udf.function, tuple(sides), outputs, grouped), outputs)
+    return Frame(FrameUdf(udf.function, tuple(sides), outputs, grouped, one_call), outputs)

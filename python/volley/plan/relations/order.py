@@ -86,6 +86,12 @@ def explicit_partition(plan: Plan) -> tuple[Plan, Column] | None:
     return None if column is None else carried(plan, lambda node: column if node is source else None)
 
 
+def is_coalesced(plan: Plan) -> bool:
+    """Whether the user put all the rows in one partition."""
+    source = partitioner(plan)
+    return isinstance(source, Repartition) and source.count == 1
+
+
 def one_partition(plan: Plan) -> tuple[Plan, Column]:
     plan, (column,) = extend(plan, [E.Literal(value=0, type=INT)])
     return plan, column

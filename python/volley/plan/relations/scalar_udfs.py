@@ -10,7 +10,7 @@ from volley.plan.expressions import Column, Expr, UdfCall
 from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, RowWise, StepPlan, in_order
 from volley.plan.relations.computed import Extend, extend
-from volley.plan.relations.order import explicit_partition
+from volley.plan.relations.order import explicit_partition, is_coalesced
 from volley.plan.steps import Execution, Step, Stream, arrow_schema
 from volley.runtime.functions import BoundFunction, Call, PythonFunction
 
@@ -55,6 +55,7 @@ def described(functions: Iterable[PythonFunction | BoundFunction]) -> str:
 class ScalarUdfs(RowWise, StepPlan):
     calls: Mapping[Column, Guarded]  # a later one may read an earlier one's result
     partition: Column | None = None
+    one_call: bool = False
 
     @property
     def defines(self) -> Iterable[Column]:
@@ -79,7 +80,8 @@ class ScalarUdfs(RowWise, StepPlan):
 
         def start(execution: Execution, rows: Stream) -> Stream:
             cut = 0 if partition else None
-            return execution.query.scalar(rows, calls, inputs.numbers(outputs), schema, partition=cut)
+            numbers = inputs.numbers(outputs)
+            return execution.query.scalar(rows, calls, numbers, schema, partition=cut, one_call=self.one_call)
 
         title = f"UDF {described(call.function for call in calls)}"
         return Step(title, tuple(outputs), start, (lowering.step(self.input, inputs.exprs),))
@@ -108,8 +110,9 @@ def add_call(plan: Plan, call: UdfCall, when: Column | None) -> tuple[Plan, Colu
         step = step.input
     if not isinstance(step, ScalarUdfs) or not _can_join(step, above, Guarded(call, when)):
         above = []
-        arranged = explicit_partition(plan) if call.iterates else None
-        step = ScalarUdfs(plan, {}) if arranged is None else ScalarUdfs(arranged[0], {}, arranged[1])
+        step = ScalarUdfs(plan, {}, one_call=call.iterates and is_coalesced(plan))
+        if call.iterates and not step.one_call and (arranged := explicit_partition(plan)):
+            step = ScalarUdfs(arranged[0], {}, arranged[1])
     for column, known in step.calls.items():
         if known.call == call and known.when in (None, when):
             return plan, column
