@@ -1,5 +1,6 @@
 """Python UDFs of every shape, from Parquet to one number."""
 
+import os
 import subprocess
 import sys
 from functools import partial
@@ -69,11 +70,13 @@ print(spark.range(7, 8).select(pandas_udf(lambda s: s * s, "long")("id")).collec
 
 
 def first_result(session):
-    """The clock stops at the result, and not when the process has shut down."""
+    """The clock stops at the result, and not when the process has shut down. Bytecode is cached."""
 
     def job():
         command = [sys.executable, "-u", "-c", FIRST_RESULT.format(session=session)]
-        process = subprocess.Popen(command, stdout=subprocess.PIPE)
+        process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        )
         line = process.stdout.readline()
 
         def answer():

@@ -166,11 +166,51 @@ static volley_status append_fixed_rows(volley_builder *builder, const struct Arr
     return VOLLEY_OK;
 }
 
+static bool all_valid(const struct ArrowArray *source, const int64_t *rows, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        if (rows[i] < 0 || !volley_is_valid(source, rows[i])) return false;
+    return true;
+}
+
+/* For valid rows, in a source with no offset. */
+static volley_status append_struct_rows(volley_builder *builder, const struct ArrowArray *source,
+                                        const int64_t *rows, int64_t count, volley_error *err)
+{
+    volley_status status = add_rows(builder, count, 0) ? VOLLEY_OK : volley_no_memory(err);
+    for (int64_t i = 0; !status && i < builder->layout->n_children; i++)
+        status = volley_builder_append_rows(&builder->children[i], source->children[i], rows, count, err);
+    return status;
+}
+
+/* For valid rows with 64-bit offsets. Measuring them first lets the reads of scattered rows overlap. */
+static volley_status append_bytes_rows(volley_builder *builder, const struct ArrowArray *source,
+                                       const int64_t *rows, int64_t count, volley_error *err)
+{
+    if (!grow_to(&builder->values, sizeof(int64_t))) return volley_no_memory(err);
+    int64_t *ends = volley_buffer_extend(&builder->values, (size_t)count * sizeof *ends);
+    if (!ends || !add_rows(builder, count, 0)) return volley_no_memory(err);
+    const int64_t *starts = (const int64_t *)source->buffers[1] + source->offset;
+    for (int64_t i = 0; i < count; i++) ends[i] = ends[i - 1] + starts[rows[i] + 1] - starts[rows[i]];
+    if (!volley_buffer_extend(&builder->bytes, (size_t)(ends[count - 1] - ends[-1])))
+        return volley_no_memory(err);
+    for (int64_t i = 0; i < count; i++)
+        if (ends[i] > ends[i - 1])
+            memcpy(builder->bytes.data + ends[i - 1], (const char *)source->buffers[2] + starts[rows[i]],
+                   (size_t)(ends[i] - ends[i - 1]));
+    return VOLLEY_OK;
+}
+
 volley_status volley_builder_append_rows(volley_builder *builder, const struct ArrowArray *source,
                                          const int64_t *rows, int64_t count, volley_error *err)
 {
-    if (builder->layout->kind == VOLLEY_LAYOUT_FIXED)
-        return append_fixed_rows(builder, source, rows, count, err);
+    const volley_layout *layout = builder->layout;
+    if (count == 0) return VOLLEY_OK;
+    if (layout->kind == VOLLEY_LAYOUT_FIXED) return append_fixed_rows(builder, source, rows, count, err);
+    if (layout->kind == VOLLEY_LAYOUT_STRUCT && all_valid(source, rows, count) && source->offset == 0)
+        return append_struct_rows(builder, source, rows, count, err);
+    if (layout->kind == VOLLEY_LAYOUT_BYTES && layout->width == 8 && all_valid(source, rows, count))
+        return append_bytes_rows(builder, source, rows, count, err);
     volley_status status = VOLLEY_OK;
     for (int64_t i = 0, run; !status && i < count; i += run) {
         bool null = rows[i] < 0;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "arrow/array.h"
+#include "arrow/cast_number.h"
 #include "arrow/compare.h"
 #include "base/buffer.h"
 #include "base/error.h"
@@ -54,8 +55,8 @@ static uint64_t float_word(double value)
     return word;
 }
 
-static uint64_t mix_value(uint64_t hash, const volley_layout *layout, const struct ArrowArray *column,
-                          int64_t row)
+static inline uint64_t mix_value(uint64_t hash, const volley_layout *layout, const struct ArrowArray *column,
+                                 int64_t row)
 {
     if (!volley_is_valid(column, row)) return mix(hash, 0x5bd1e9955bd1e995U);
     const void *values = column->buffers[1];
@@ -73,14 +74,22 @@ static uint64_t mix_value(uint64_t hash, const volley_layout *layout, const stru
     return mix_bytes(hash, (const uint8_t *)values + at * layout->width, layout->width);
 }
 
-static uint64_t hash_row(const keyed_table *by, int64_t row)
+/* A column at a time, so that its type is looked at once. */
+static void hash_rows(const keyed_table *by, int64_t start, int64_t count, uint64_t *restrict hashes)
 {
-    uint64_t hash = 0;
-    for (int64_t i = 0; i < by->keys->count; i++) {
-        int64_t key = by->keys->columns[i];
-        hash = mix_value(hash, &by->keys->layout->children[key], by->table->children[key], row);
+    memset(hashes, 0, (size_t)count * sizeof *hashes);
+    for (int64_t k = 0; k < by->keys->count; k++) {
+        const volley_layout *layout = &by->keys->layout->children[by->keys->columns[k]];
+        const struct ArrowArray *column = by->table->children[by->keys->columns[k]];
+        if (layout->type == VOLLEY_TYPE_INT && !column->null_count) {
+            int64_t first = column->offset + start;
+            for (int64_t i = 0; i < count; i++)
+                hashes[i] = mix(hashes[i],
+                                (uint64_t)volley_load_integer(column->buffers[1], layout->width, first + i));
+        } else {
+            for (int64_t i = 0; i < count; i++) hashes[i] = mix_value(hashes[i], layout, column, start + i);
+        }
     }
-    return hash;
 }
 
 int volley_compare_keys(const volley_keys *keys, const struct ArrowArray *a, int64_t i,
@@ -123,10 +132,14 @@ static bool grow_slots(group_index *index)
 
 static bool assign_groups(const keyed_table *by, group_index *index, uint32_t *group_of)
 {
+    enum { BLOCK = 1024 };
+    uint64_t hashes[BLOCK];
     bool trust_hash = hash_decides(by);
     for (int64_t row = 0; row < by->table->length; row++) {
         if (2 * (uint64_t)index->n_groups >= index->mask && !grow_slots(index)) return false;
-        uint64_t hash = hash_row(by, row);
+        int64_t left = by->table->length - row;
+        if (row % BLOCK == 0) hash_rows(by, row, left < BLOCK ? left : BLOCK, hashes);
+        uint64_t hash = hashes[row % BLOCK];
         uint64_t slot = hash & index->mask;
         for (; index->slots[slot]; slot = (slot + 1) & index->mask) {
             const group *known = (const group *)index->groups.data + index->slots[slot] - 1;
@@ -154,7 +167,8 @@ volley_status volley_order_by_keys(const volley_keys *keys, const struct ArrowAr
     if (table->length == 0) return VOLLEY_OK;
     keyed_table by = {keys, table};
     group_index index = {0};
-    uint32_t *group_of = malloc((size_t)table->length * sizeof *group_of);
+    volley_buffer numbers = {0};
+    uint32_t *group_of = volley_buffer_extend(&numbers, (size_t)table->length * sizeof *group_of);
     uint32_t *next_place = NULL;
     if (group_of && assign_groups(&by, &index, group_of))
         next_place = calloc((size_t)index.n_groups + 1, sizeof *next_place);
@@ -170,6 +184,6 @@ done:
     volley_buffer_reset(&index.groups);
     free(index.slots);
     free(next_place);
-    free(group_of);
+    volley_buffer_reset(&numbers);
     return status;
 }

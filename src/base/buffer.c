@@ -2,6 +2,18 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { LARGE_BUFFER = 8 << 20 };
+
+/* Small pages take longer to fault in than to fill. The advice covers whole pages, since realloc can only
+ * move a mapping that is all of a kind. */
+static void prefer_huge_pages(uint8_t *data, size_t size)
+{
+    size_t before = (uintptr_t)data % (size_t)getpagesize();
+    madvise(data - before, before + size, MADV_HUGEPAGE);
+}
 
 bool volley_buffer_reserve(volley_buffer *buffer, size_t more)
 {
@@ -11,6 +23,7 @@ bool volley_buffer_reserve(volley_buffer *buffer, size_t more)
     if (capacity < buffer->size + more) capacity = buffer->size + more;
     uint8_t *data = realloc(buffer->data, capacity);
     if (!data) return false;
+    if (capacity >= LARGE_BUFFER) prefer_huge_pages(data, capacity);
     buffer->data = data;
     buffer->capacity = capacity;
     return true;

@@ -21,7 +21,8 @@ typedef struct {
     volley_keys keys;
     int64_t run_bytes;
     struct ArrowArray run; /* as its rows came */
-    int64_t *order, next_row, row_bytes;
+    volley_buffer order;   /* its row numbers, as int64 */
+    int64_t next_row, row_bytes;
     volley_merge merge;
     bool spilled;
     int64_t key_columns[];
@@ -35,7 +36,7 @@ static void free_gathering(void *state)
     volley_merge_reset(&gather->merge);
     volley_layout_reset(&gather->layout);
     volley_owner_drop(&gather->query->owner);
-    free(gather->order);
+    volley_buffer_reset(&gather->order);
     free(gather);
 }
 
@@ -61,11 +62,10 @@ static volley_status read_run(gathering *gather, volley_error *err)
     volley_builder_reset(&rows);
     if (status) return status;
 
-    free(gather->order);
+    volley_buffer_reset(&gather->order);
     gather->next_row = 0;
-    gather->order = malloc((size_t)(gather->run.length + 1) * sizeof *gather->order);
-    if (!gather->order) return volley_no_memory(err);
-    return volley_order_by_keys(&gather->keys, &gather->run, gather->order, err);
+    int64_t *order = volley_buffer_extend(&gather->order, (size_t)gather->run.length * sizeof *order);
+    return order ? volley_order_by_keys(&gather->keys, &gather->run, order, err) : volley_no_memory(err);
 }
 
 /* About `bytes` of the run, in order. `out` stays zeroed at its end. */
@@ -77,7 +77,7 @@ static volley_status next_of_run(gathering *gather, int64_t bytes, struct ArrowA
         return VOLLEY_OK;
     }
     if (count > 1 + bytes / gather->row_bytes) count = 1 + bytes / gather->row_bytes;
-    const int64_t *rows = gather->order + gather->next_row;
+    const int64_t *rows = (const int64_t *)gather->order.data + gather->next_row;
     gather->next_row += count;
     return volley_array_take(&gather->layout, &gather->run, rows, count, out, err);
 }

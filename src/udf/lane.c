@@ -8,7 +8,7 @@
 
 /* A bundle grows until it takes this long, which hides the cost of a trip to a worker and still spreads slow
  * calls over the lanes. */
-static const double BUNDLE_SECONDS = 0.01;
+static const double BUNDLE_SECONDS = 0.04;
 
 enum {
     BUNDLE_BYTES = 2 << 20,

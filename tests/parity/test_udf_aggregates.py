@@ -91,8 +91,8 @@ def test_many_groups(spark):
     def spread(v: pd.Series) -> int:
         return v.max() - v.min() + v.index[-1]
 
-    df = spark.range(300).groupBy((F.col("id") % 100).alias("k")).agg(spread("id"))
-    assert sorted(df.collect()) == [(k, 202) for k in range(100)]
+    df = spark.range(3000).groupBy((F.col("id") % 1000).alias("k")).agg(spread("id"))
+    assert sorted(df.collect()) == [(k, 2002) for k in range(1000)]
 
 
 def test_no_rows_give_no_result(readings, mean_udf):

@@ -24,9 +24,9 @@ try:
 except ImportError:  # before pandas 3
     create_dataframe_from_blocks = None
 
-# From this many groups, groupby earns back its set-up: it cuts one in 7 to 12 µs, where the constructors
-# take 12 to 16 µs for a Series and up to 110 µs for a frame.
-_MANY_GROUPS = 32
+# groupby cuts a group in 7 to 12 µs; the constructors take 12 to 16 µs for a Series, and up to 110 µs for a
+# frame. It earns back its set-up from this many groups, if they are small enough to copy twice.
+_MANY_SERIES, _MANY_FRAMES, _SMALL_GROUP = 100, 10, 1000
 
 # Up to this many rows, boxing a whole frame (9 µs, and 40 ns a value) beats taking its Series (18 µs each).
 _FEW_ROWS = 400
@@ -105,14 +105,15 @@ def _frame_from_blocks(blocks: list[tuple[Any, Any]], index: pd.Index, labels: p
 
 
 def _cut(
-    build: Callable[[int, int], Any], sources: Sequence[_Source], starts: Sequence[int]
+    build: Callable[[int, int], Any], sources: Sequence[_Source], starts: Sequence[int], many: int
 ) -> Iterator[Any]:
-    if len(starts) <= _MANY_GROUPS or any(source.varies() for source in sources):
+    count, rows = len(starts) - 1, starts[-1] - starts[0]
+    if count < many or not 0 < rows <= count * _SMALL_GROUP or any(source.varies() for source in sources):
         yield from (build(start, end - start) for start, end in pairwise(starts))
         return
     lengths = np.diff(starts)
-    whole = build(starts[0], starts[-1] - starts[0])
-    groups = iter(whole.groupby(np.repeat(np.arange(len(lengths)), lengths), sort=False))
+    whole = build(starts[0], rows)
+    groups = iter(whole.groupby(np.repeat(np.arange(count), lengths), sort=False))
     for length in lengths.tolist():
         if length:
             _, group = next(groups)
@@ -150,12 +151,14 @@ class PandasLibrary(Library):
 
     def column_groups(self, array: pa.Array, position: int, starts: Sequence[int]) -> Iterator[pd.Series]:
         source = self._source(array)
-        return _cut(lambda start, count: source.series(f"_{position}", start, count), [source], starts)
+        return _cut(
+            lambda start, count: source.series(f"_{position}", start, count), [source], starts, _MANY_SERIES
+        )
 
     def frame_groups(self, batch: pa.RecordBatch, starts: Sequence[int]) -> Iterator[pd.DataFrame]:
         sources = [self._source(array) for array in batch.columns]
         labels = self._labels(tuple(batch.schema.names))
-        return _cut(lambda start, count: _frame(sources, labels, start, count), sources, starts)
+        return _cut(lambda start, count: _frame(sources, labels, start, count), sources, starts, _MANY_FRAMES)
 
     def key_reader(self, array: pa.Array) -> Callable[[int], Any]:
         return self._source(array).key
