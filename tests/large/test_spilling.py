@@ -14,8 +14,10 @@ def limited(spark):
     session.stop()
 
 
-def kilobyte_rows(spark, count):
-    return spark.range(count).select("id", F.repeat(F.md5(F.col("id").cast("string")), 32).alias("text"))
+def rows_of_text(spark, count, size):
+    return spark.range(count).select(
+        "id", F.repeat(F.md5(F.col("id").cast("string")), size // 32).alias("text")
+    )
 
 
 def test_grouping_and_scoring_ten_times_the_limit_spills(limited):
@@ -23,14 +25,14 @@ def test_grouping_and_scoring_ten_times_the_limit_spills(limited):
         return pd.DataFrame([(*key, frame.text.str.len().sum(), frame.id.is_monotonic_increasing)])
 
     limited.conf.set("volley.memory.limit", "64m")
-    groups = kilobyte_rows(limited, 700_000).groupBy(F.col("id") % 500)
+    groups = rows_of_text(limited, 700_000, 1024).groupBy(F.col("id") % 500)
     found = groups.applyInPandas(summarise, "k long, bytes long, in_order boolean").collect()
     assert found == [(k, 1024 * 1400, True) for k in range(500)]
 
 
 def test_chained_sorts_each_get_the_memory(limited):
     limited.conf.set("volley.memory.limit", "256m")
-    df = kilobyte_rows(limited, 400_000)
+    df = rows_of_text(limited, 2_000_000, 128)
     for key in (F.substring("text", 1, 4), F.col("id") % 1000, F.desc("id")):
         df = df.orderBy(key).mapInArrow(lambda batches: batches, df.schema)
     assert df.select("id").tail(2) == [(1,), (0,)]
