@@ -103,6 +103,12 @@ def test_save_modes(churn, table, tmp_path):
         score("errorifexists")
 
 
+def test_a_folder_that_holds_the_input_is_not_replaced(churn, table, tmp_path):
+    pq.write_table(table, tmp_path / "in.parquet")
+    with pytest.raises(PathError, match="would delete"):
+        volley.score_files(churn.path, tmp_path / "in.parquet", tmp_path, mode="overwrite")
+
+
 def test_no_rows_and_the_input_as_the_output(churn, table, tmp_path):
     for rows in (table.slice(0, 0), table):
         save(rows, tmp_path / "data", mode="overwrite")

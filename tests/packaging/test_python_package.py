@@ -1,7 +1,6 @@
 """Each way of installing, into a clean environment that is used from outside the checkout."""
 
 import json
-import re
 import sys
 import zipfile
 
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.packaging.commands import PROJECT, output_of
+from tests.test_docs import blocks
 
 pytestmark = pytest.mark.timeout(1200)
 
@@ -34,11 +34,9 @@ def environment(folder, *requirements):
 def test_the_readmes_example_runs(built, tmp_path, way):
     url = f"git+{PROJECT.as_uri()}" if way == "git" else built[way].as_uri()
     programs = environment(tmp_path, f"volley-udf[embedded] @ {url}", *README_NEEDS)
-    blocks = re.findall(
-        r"^```python\n(.*?)^```", (PROJECT / "README.md").read_text(), re.DOTALL | re.MULTILINE
-    )
-    assert any("volley.session(" in block for block in blocks)
-    (tmp_path / "example.py").write_text("\n".join(blocks))
+    example = "\n".join(blocks(PROJECT / "README.md"))
+    assert "volley.session(" in example
+    (tmp_path / "example.py").write_text(example)
     output_of(programs / "python", "example.py", cwd=tmp_path)
     assert "score" in output_of(programs / "volley", "--help", cwd=tmp_path)
 

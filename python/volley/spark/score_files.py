@@ -75,6 +75,8 @@ def score_files(
     if not files:
         raise PathError(f"there are no files to score in {', '.join(paths)}")
     target = locate(output, settings.conf)
+    if save_mode == "overwrite":
+        _check_spares([locate(path, settings.conf) for path in paths], target)
     reads = check_format(input_format or format_of(files))
     writes = check_format(output_format or format_named(target.name) or reads)
     is_single = _is_one_file(target, files, save_mode, on_cluster=on_cluster)
@@ -116,6 +118,13 @@ def _save_mode(mode: str) -> SaveMode:
         if each == mode.lower().replace("errorifexists", "error"):
             return each
     raise UnsupportedError(f"the mode must be one of {', '.join(modes)}, not {mode!r}")
+
+
+def _check_spares(inputs: Sequence[Location], target: Location) -> None:
+    """`-o data --overwrite` replaces that whole folder, which is easily taken for "write into it"."""
+    for place in inputs:
+        if place.path.startswith(target.path.rstrip("/") + "/"):
+            raise PathError(f"replacing the folder {target} would delete {place}: name an output of its own")
 
 
 def _listed(names: Sequence[str] | None) -> Sequence[str] | None:
