@@ -54,8 +54,8 @@ def test_expressions(as_on_spark, names, spark, case):
     as_on_spark(case, lambda: spark.sql(f"SELECT {case} FROM emp WHERE id = 1"))
 
 
-KEYWORDS = """any asc cube date desc div end escape filter first format full interval key left limit offset order
-    over percent pivot range rows semi some table time timestamp top value values view window"""
+KEYWORDS = """any asc cube date desc div end escape filter first format full interval key left limit offset
+    order over percent pivot range rows semi some table time timestamp top value values view window"""
 
 
 @pytest.mark.parametrize("word", KEYWORDS.split())

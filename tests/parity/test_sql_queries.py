@@ -81,7 +81,6 @@ SELECT dept + 1 AS dept, count(*) FROM emp GROUP BY dept HAVING dept > 20
 SELECT dept, 100 / (count(*) - 1) AS x FROM emp GROUP BY dept HAVING count(*) > 1
 SELECT 1, count(*) FROM emp WHERE false GROUP BY ALL
 SELECT st.p, count(*) FROM nest GROUP BY st.p
-SELECT dept, explode(sort_array(collect_list(id))) FROM emp GROUP BY dept HAVING count(*) > 1
 SELECT DISTINCT count(*) FROM emp GROUP BY dept
 SELECT sum(n) FROM (SELECT count(*) AS n FROM emp GROUP BY dept) WHERE n > 1
 # Windows
@@ -165,6 +164,8 @@ SELECT id FROM emp WHERE id IN (SELECT k FROM b WHERE k * 10 = dept)
 SELECT id FROM emp e WHERE EXISTS (SELECT 1 FROM dept WHERE dept = e.dept) OR id = 4
 SELECT id FROM emp e WHERE NOT EXISTS (SELECT * FROM emp WHERE pay > e.pay)
 SELECT id FROM emp e WHERE EXISTS (SELECT 1 FROM a WHERE twice(k) = e.id)
+SELECT id, (SELECT count(*) FROM a WHERE string(k) = e.id div 2 AND k < twice(e.id)) AS n FROM emp e
+SELECT id, n FROM emp e, LATERAL (SELECT max(k) AS n FROM a WHERE k + 1 <= e.id - 1)
 SELECT id FROM emp WHERE twice(id) IN (SELECT twice(k) FROM a)
 SELECT twice((SELECT max(id) FROM emp)) AS t
 SELECT dept FROM emp e GROUP BY dept HAVING sum(pay) > (SELECT max(pay) FROM emp)

@@ -2,6 +2,7 @@
 
 from functools import reduce
 
+import pytest
 from pyspark.sql import functions as F
 
 
@@ -41,3 +42,18 @@ def test_tables_listed_with_commas_are_not_crossed(spark):
     query = """SELECT count(*) FROM range(300000) a, range(300000) b, range(300000) c
                WHERE a.id = c.id % 1000 AND b.id = c.id div 1000"""
     assert spark.sql(query).collect() == [(300_000,)]
+
+
+def test_a_correlated_subquery_does_not_try_every_pair(spark):
+    query = """SELECT count(*) FROM (SELECT string(id) AS s FROM range(300000))
+               WHERE EXISTS (SELECT 1 FROM range(300000) WHERE s = bigint(string(id)) + 1)"""
+    assert spark.sql(query).collect() == [(299_999,)]
+
+
+@pytest.mark.parametrize(
+    ("how", "count"),
+    [("left", 300_000), ("right", 300_000), ("full", 500_000), ("semi", 100_000), ("anti", 200_000)],
+)
+def test_an_outer_join_with_a_further_condition_does_not_try_every_pair(spark, how, count):
+    left, right = spark.range(300_000), spark.range(300_000)
+    assert left.join(right, (left.id == right.id) & ((left.id + right.id) % 3 == 0), how).count() == count

@@ -23,7 +23,10 @@ from pyspark.errors import UnsupportedOperationException
         ("SELECT * FROM range(3) VERSION AS OF 1", "VERSION"),
         ("SELECT CAST('1' AS VARIANT)", "variant"),
         ("SELECT (SELECT max(same(b.id)) FROM range(3) b WHERE b.id < a.id) FROM range(3) a", "outer query"),
-        ("SELECT (SELECT max(b.id) FROM range(3) b WHERE b.id < same(a.id)) FROM range(3) a", "outer query"),
+        (
+            "SELECT (SELECT max(b.id) FROM range(3) b WHERE same(b.id + a.id) > 1) FROM range(3) a",
+            "outer query",
+        ),
         ("CREATE VIEW v AS SELECT 1", "CREATE VIEW"),
         ("CREATE TABLE t USING parquet LOCATION 'elsewhere'", "LOCATION"),
         ("INSERT INTO t PARTITION (k = 1) VALUES (1)", "PARTITION"),

@@ -108,7 +108,7 @@ class Lowering:
             table = self.table(subquery.plan, subquery.outputs)
         finally:
             self._outer = enclosing
-        # Above a grouping, a key has another id than the one that the subquery knows it by.
+        # A grouping key or a computed value has another id than the one that the subquery knows it by.
         values = zip(reversed(subquery.outer), reversed(subquery.args), strict=False)
         if moved := {column: self.render(value) for column, value in values if value != column}:
             table = f"(SELECT {select_list(moved, moved)}), LATERAL (FROM {table})"

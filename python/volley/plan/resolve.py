@@ -34,6 +34,7 @@ class Scope:
     context: Context
     outer: Resolver | None = None
     correlated: set[E.Column] = field(default_factory=set)
+    hoisted: dict[E.Column, E.Expr] = field(default_factory=dict)  # what the outer query computes for it
 
 
 class Item(NamedTuple):

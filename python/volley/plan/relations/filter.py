@@ -11,16 +11,18 @@ from volley.plan import expressions as E
 from volley.plan import syntax as S
 from volley.plan.expressions import Column, Expr, conjuncts
 from volley.plan.frame import Frame
+from volley.plan.functions.literals import TRUE
 from volley.plan.lowering import Lowering
-from volley.plan.nodes import Plan, Rename, RowWise, SqlPlan, StepPlan, Unary, select_list
+from volley.plan.nodes import Plan, Rename, RowWise, SqlPlan, StepPlan, Unary, in_order, select_list
 from volley.plan.relations.aggregate import over_groups
-from volley.plan.relations.computed import Extend, check_plain
+from volley.plan.relations.computed import Extend, check_plain, extend
 from volley.plan.relations.join_plan import Join
-from volley.plan.relations.lifting import lift, needs_lifting
+from volley.plan.relations.lifting import compute, lift, needs_lifting
 from volley.plan.relations.scalar_udfs import ScalarUdfs
 from volley.plan.relations.sources import Scan
 from volley.plan.render import misplaced
 from volley.plan.resolve import Resolver, Scope
+from volley.plan.steps import Step
 from volley.plan.types import to_arrow
 
 
@@ -55,6 +57,20 @@ def _is_filtered(plan: Plan) -> bool:
     return isinstance(plan, Filter | Join)
 
 
+@dataclass(frozen=True, eq=False)
+class Apart(RowWise, StepPlan):
+    """A query of its own. Inside a subquery, DuckDB would repeat what might raise for each outer row."""
+
+    costly = False
+
+    def step(self, needed: Set[Column], lowering: Lowering) -> Step:
+        return (
+            lowering.step(self.input, in_order(needed))
+            if needed
+            else lowering.step(*extend(self.input, [TRUE]))
+        )
+
+
 def where(scope: Scope, frame: Frame, condition: S.Syntax) -> Frame:
     """After a grouping this is HAVING."""
     plan, (expr,) = over_groups(frame, [Resolver(scope, frame, sees_dropped=True).condition(condition)])
@@ -63,9 +79,38 @@ def where(scope: Scope, frame: Frame, condition: S.Syntax) -> Frame:
     if not correlated:
         return frame.derive(filtered(plan, expr))
     local = E.And(type=expr.type, args=tuple(part for part in conjuncts(expr) if part not in correlated))
-    plan, correlated = lift(filtered(plan, local), correlated)
+    plan = filtered(plan, local)
+    for at, part in enumerate(correlated):
+        plan, correlated[at] = _between_columns(scope, plan, part)
+    plan, correlated = lift(plan, correlated)
     check_plain(correlated)
-    return frame.derive(Filter(plan, tuple(correlated)))
+    return frame.derive(
+        Filter(plan if _reads(plan, {*scope.correlated, *scope.hoisted}) else Apart(plan), tuple(correlated))
+    )
+
+
+def _reads(plan: Plan, columns: Set[Column]) -> bool:
+    for node in plan.walk():
+        exprs = node.values.values() if isinstance(node, Extend) else getattr(node, "conditions", ())
+        if not columns.isdisjoint(E.columns_in(exprs)):
+            return True
+    return False
+
+
+def _between_columns(scope: Scope, plan: Plan, condition: Expr) -> tuple[Plan, Expr]:
+    """DuckDB tries every pair of inner and outer rows on a comparison whose operands might raise."""
+    if not isinstance(condition, E.Apply) or condition.comparison is None:
+        return plan, condition
+    operands = []
+    for operand in condition.args:
+        read = E.columns_in([operand])
+        if read and read.isdisjoint(scope.correlated):
+            plan, (operand,) = compute(plan, [operand])
+        elif read and read <= scope.correlated and not isinstance(operand, Column):
+            value, operand = operand, E.column_for(operand)
+            scope.hoisted[operand] = value
+        operands.append(operand)
+    return plan, condition.with_args(operands)
 
 
 def filtered(plan: Plan, condition: Expr) -> Plan:

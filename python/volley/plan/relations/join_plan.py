@@ -7,13 +7,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from volley.plan.expressions import Column, Expr, columns_in
+from volley.plan.expressions import Apply, Column, Expr, columns_in
 from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, SqlPlan, select_list
 
 Kind = Literal["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"]
 ONLY_LEFT = ("SEMI", "ANTI")
 _MIRRORED = {"INNER": "INNER", "LEFT": "RIGHT", "RIGHT": "LEFT", "FULL": "FULL"}
+_COMPARISONS = {f"{{0}} {sign} {{1}}" for sign in ("=", "<>", "<", "<=", ">", ">=", "IS NOT DISTINCT FROM")}
+_FROM_PAIRS = {
+    "LEFT": "l LEFT JOIN pairs USING (i) LEFT JOIN r USING (j)",
+    "RIGHT": "l JOIN pairs USING (i) RIGHT JOIN r USING (j)",
+    "FULL": "l LEFT JOIN pairs USING (i) FULL JOIN r USING (j)",
+    "SEMI": "l SEMI JOIN pairs USING (i)",
+    "ANTI": "l ANTI JOIN pairs USING (i)",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +53,29 @@ class Join(SqlPlan):
         read = needed | columns_in(self.conditions)
         left = lowering.table(self.left, read - self.right_columns)
         right = lowering.table(self.right, read & self.right_columns)
-        sides = f"{left} {self.kind} JOIN {right}"
-        # DuckDB holds the second side in memory, and streams the first past it.
-        if self.kind in _MIRRORED and self.right.rough_rows > 2 * self.left.rough_rows:
-            sides = f"{right} {_MIRRORED[self.kind]} JOIN {left}"
         on = " AND ".join(map(lowering.render, self.conditions)) or "true"
-        return f"SELECT {select_list(needed)} FROM {sides} ON {on}"
+        compared = [self._compares_sides(condition) for condition in self.conditions]
+        if self.kind == "INNER" or all(compared) or not any(compared):
+            return f"SELECT {select_list(needed)} FROM {self._sides(left, self.kind, right)} ON {on}"
+        # With any other kind of condition DuckDB tries every pair of rows, unless the join is inner.
+        return (
+            f"WITH l AS MATERIALIZED (SELECT *, row_number() OVER () AS i FROM {left}), "
+            f"r AS MATERIALIZED (SELECT *, row_number() OVER () AS j FROM {right}), "
+            f"pairs AS (SELECT i, j FROM {self._sides('l', 'INNER', 'r')} ON {on}) "
+            f"SELECT {select_list(needed)} FROM {_FROM_PAIRS[self.kind]}"
+        )
+
+    def _sides(self, left: str, kind: Kind, right: str) -> str:
+        """DuckDB holds the second side in memory, and streams the first past it."""
+        if kind in _MIRRORED and self.right.rough_rows > 2 * self.left.rough_rows:
+            return f"{right} {_MIRRORED[kind]} JOIN {left}"
+        return f"{left} {kind} JOIN {right}"
+
+    def _compares_sides(self, condition: Expr) -> bool:
+        if not isinstance(condition, Apply) or condition.template not in _COMPARISONS:
+            return False
+        sides = [{column in self.right_columns for column in columns_in([arg])} for arg in condition.args]
+        return sides in ([{False}, {True}], [{True}, {False}])
 
     def takes(self, condition: Expr) -> bool:
         """Whether a filter of the result gives the same rows when it is applied earlier."""

@@ -183,4 +183,5 @@ def join_lateral(
         raise refused("a UDF or a subquery in the condition of a lateral join")
     within.correlated.update(E.columns_in([on]) - set(columns))
     rows = subquery(within, Filter(plan, (on,)), columns, "{query}", BOOLEAN)
-    return _joined(LateralJoin(left.plan, rows, kind), left, right, kind)
+    plan, outer = compute(left.plan, rows.args)
+    return _joined(LateralJoin(plan, rows.with_args(outer), kind), left, right, kind)

@@ -78,7 +78,8 @@ class _Lifter:
             return self._row_context(expr.kind)
         args = [self.lift(arg, guard) for arg in expr.args]
         if isinstance(expr, E.Subquery):
-            return self._column(expr.with_args(args))
+            self.plan, columns = extend(self.plan, args)
+            return self._column(expr.with_args(columns))
         if isinstance(expr, E.WindowCall):
             self.plan, column = add_window(self.plan, expr.with_args(args))
             return column

@@ -32,15 +32,15 @@ def subquery(
     *args: Expr,
     nullable: bool = True,
 ) -> E.Subquery:
-    outer = tuple(in_order(scope.correlated))
+    outer = {column: column for column in in_order(scope.correlated)} | scope.hoisted
     return E.Subquery(
         template=template,
         type=type_,
         nullable=nullable,
         plan=plan,
         outputs=tuple(outputs),
-        args=(*args, *outer),
-        outer=outer,
+        args=(*args, *outer.values()),
+        outer=tuple(outer),
     )
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
-from volley.plan import expressions as E
 from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Expr
 from volley.plan.frame import Frame
@@ -58,8 +57,7 @@ def grouping(
     """The keys, and any grouping sets as indices into them."""
     elements, everything, rollup, cube, listed = parts(clause, "expressions all rollup cube grouping_sets")
     if everything and not elements:
-        plain = [item.expr for item in items if not aggregates_in([item.expr])]
-        return [expr for expr in plain if E.columns_in([expr])], None
+        return [item.expr for item in items if not aggregates_in([item.expr])], None
     resolver = dataclasses.replace(
         resolver, last={item.expr.name.lower(): item.expr for item in items if item.names}
     )
