@@ -149,6 +149,16 @@ def test_categories_come_from_any_kind_of_column_in_any_batch(estimator, plan_ty
         assert_array_equal(model.predict(rows[plain.city == "Oslo"]), expected[plain.city == "Oslo"])
 
 
+def test_xgboost_without_stored_categories_reads_a_pandas_category_as_its_code():
+    frame, signal = customers()
+    frame = frame[["plan", "city"]].astype("category")
+    codes = frame.apply(lambda column: column.cat.codes).replace(-1, np.nan).to_numpy()
+    estimator = xgboost.XGBRegressor(
+        n_estimators=3, n_jobs=1, enable_categorical=True, feature_types=["c", "c"]
+    )
+    assert_array_equal(native(estimator.fit(codes, signal)).predict(frame), estimator.predict(codes))
+
+
 def test_an_unseen_category_gets_what_its_library_gives_it():
     frame, signal = customers()
     frame = frame[["city", "age"]].astype({"city": "category"})

@@ -124,7 +124,8 @@ def _lightgbm_method(estimator: Any, output: Output) -> Method | None:
         partial(estimator.predict, raw_score=True) if output == "raw" else estimator.predict
     )
     if output == "proba":
-        is_classifier = str(booster.params.get("objective")).startswith(("binary", "multiclass", "softmax"))
+        objective = booster.dump_model(num_iteration=1).get("objective", "")
+        is_classifier = objective.startswith(("binary", "multiclass"))
         own = _with_both_classes(estimator.predict) if estimator is booster and is_classifier else None
         method = getattr(estimator, "predict_proba", own)
     if not booster.pandas_categorical:

@@ -6,6 +6,7 @@ import os
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -149,12 +150,24 @@ class NativeModel(Model):
         labels = frame.columns.tolist()
         # A Series for each column would cost more than scoring a small batch does.
         values_of = frame._get_column_array
-        if len(labels) == 1:
+        if len(labels) == 1 and not self._takes_codes:
             sole = column_for_c(values_of(0), labels[0])
             if isinstance(sole, pa.Array):
                 return self._score_arrow(pa.record_batch([sole], names=[str(labels[0])]), call)
         used, picks = self._bound(labels)
-        c.score_columns(self.handle, [column_for_c(values_of(at), labels[at]) for at in used], *call, picks)
+        columns = [values_of(at) for at in used]
+        if self._takes_codes:
+            columns = [np.where(x.isna(), np.nan, x.codes) if x.dtype == "category" else x for x in columns]
+        c.score_columns(
+            self.handle, list(map(column_for_c, columns, (labels[at] for at in used))), *call, picks
+        )
+
+    @cached_property
+    def _takes_codes(self) -> bool:
+        """Before 3.1 XGBoost stored no categories, and read a pandas category as its code."""
+        facts = self._facts
+        is_bare = facts["kind"].startswith("XGBoost") and not any(coded for _, coded in facts["inputs"])
+        return is_bare and c.has_category_splits(self.handle)
 
     def _score_polars(self, frame: Any, call: tuple[int, int, NDArray[Any]]) -> None:
         labels = frame.columns

@@ -59,7 +59,6 @@ static bool index_steps(volley_transform *transform)
     const volley_program_header *counts = &transform->counts;
     int32_t at = 0;
     for (int64_t column = 0; column < transform->n_columns; column++) {
-        transform->first_step[column] = at;
         for (; at < counts->n_steps && transform->steps[at].column == column; at++) {
             const volley_step *step = &transform->steps[at];
             if (step->kind < 0 || step->kind >= VOLLEY_STEP_COUNT) return false;
@@ -68,8 +67,8 @@ static bool index_steps(volley_transform *transform)
             if (step->kind == VOLLEY_STEP_LOOK_UP && !is_table) return false;
         }
         if (at - transform->first_step[column] > VOLLEY_MAX_STEPS) return false;
+        transform->first_step[column + 1] = at;
     }
-    transform->first_step[transform->n_columns] = at;
     return at == counts->n_steps;
 }
 

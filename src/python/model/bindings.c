@@ -111,12 +111,20 @@ static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *object)
         "size", (Py_ssize_t)size, "kernel", volley_model_kernel(model, INT32_MAX));
 }
 
+static PyObject *has_category_splits(PyObject *Py_UNUSED(module), PyObject *object)
+{
+    volley_model *model;
+    if (!volley_py_to_model(object, (void *)&model)) return NULL;
+    return PyBool_FromLong(volley_model_peek_spec(model)->forest.n_sets > 0);
+}
+
 static PyMethodDef functions[] = {
     {"from_bytes", from_bytes, METH_VARARGS, NULL},
     {"to_bytes", to_bytes, METH_O, NULL},
     {"read_xgboost", read_xgboost, METH_VARARGS, NULL},
     {"read_lightgbm", read_lightgbm, METH_VARARGS, NULL},
     {"describe", describe, METH_O, NULL},
+    {"has_category_splits", has_category_splits, METH_O, NULL},
     {"build", volley_py_model_build, METH_VARARGS, NULL},
     {"columns", volley_py_model_columns, METH_O, NULL},
     {"nodes", volley_py_model_nodes, METH_O, NULL},

@@ -214,7 +214,7 @@ PyObject *volley_py_score_columns(PyObject *Py_UNUSED(module), PyObject *argumen
     if (!parse_request(arguments, &call)) return NULL;
     volley_error err;
     Py_ssize_t count = PyList_Size(call.data), borrowed = 0;
-    if (count < 0) return finish(&call, VOLLEY_OK, &err);
+    if (count < 0) return finish(&call, VOLLEY_OK, NULL);
     column *columns = calloc((size_t)count + 1, sizeof *columns);
     if (!columns) return finish(&call, volley_no_memory(&err), &err);
 

@@ -32,6 +32,7 @@ _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "Halvi
 class Assembled(NamedTuple):
     model: NativeModel
     terms: Sequence[Term]  # how each of the last step's features is made
+    rounds_by_type: bool  # float32 inputs may reach the thresholds of trees as other numbers
 
 
 def steps_of(estimator: Any) -> list[Any]:
@@ -88,7 +89,8 @@ def assemble(steps: Sequence[Any], predictor: Predictor, widened: Collection[str
         )
     )
     traits = Traits(inputs, predictor.labels, outputs=predictor.outputs, keeps_axis=predictor.keeps_axis)
-    return Assembled(NativeModel(handle, traits), terms)
+    is_scaled = not widened and any(term.column.steps for term in terms)
+    return Assembled(NativeModel(handle, traits), terms, is_scaled and "weights" not in predictor.fields)
 
 
 def _as_predictor_reads(program: Program, frame: Frame, predictor: Predictor) -> tuple[list[Term], list[int]]:

@@ -17,7 +17,7 @@ from volley.models.convert.columns import Coding, Kind
 from volley.models.estimator import EstimatorModel
 from volley.models.features import names_of
 from volley.models.libraries import method_for
-from volley.models.model import OUTPUTS
+from volley.models.model import OUTPUTS, Output
 
 _ROWS = 48
 _ODD_ROWS = 8  # of each kind: with missing numbers, with missing categories, with unseen categories
@@ -28,28 +28,29 @@ _Columns = list[NDArray[Any]]
 
 def difference(assembled: Assembled, estimator: Any) -> str | None:
     """Says how the two differ, if they do."""
-    model, library = assembled.model, EstimatorModel(estimator, "it is being checked")
+    library = EstimatorModel(estimator, "it is being checked")
+    outputs = [output for output in OUTPUTS if method_for(estimator, output)]
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            rows = _rows(assembled)
-            for output in OUTPUTS:
-                if method_for(estimator, output) is None:
-                    continue
-                expected, found = library.score(rows, output), model.score(rows, output)
-                if expected.shape != found.shape:
-                    return f"its {output} output has the shape {expected.shape}, not {found.shape}"
-                if output == "predict" and model.traits.labels is not None:
-                    is_same = (expected == found).reshape(len(rows), -1).all(axis=1) | _is_tie(
-                        assembled, rows
-                    )
-                else:
-                    slack = 1e-6 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
-                    is_same = np.isclose(expected, found, rtol=1e-6, atol=slack, equal_nan=True)
-                if not is_same.all():
-                    return f"its {output} output differs on rows made from its own thresholds"
+            for dtype in (np.float64, np.float32) if assembled.rounds_by_type else (np.float64,):
+                rows = _rows(assembled, dtype)
+                for output in outputs:
+                    if not _agrees(assembled, library.score(rows, output), rows, output):
+                        return f"its {output} output differs on rows made from its own thresholds"
     except Exception as error:
         return f"scoring rows made from its own thresholds raised {type(error).__name__}: {error}"
     return None
+
+
+def _agrees(assembled: Assembled, expected: NDArray[Any], rows: Any, output: Output) -> bool:
+    found = assembled.model.score(rows, output)
+    if expected.shape != found.shape:
+        return False
+    if output == "predict" and assembled.model.traits.labels is not None:
+        is_same = (expected == found).reshape(len(rows), -1).all(axis=1)
+        return bool(np.all(is_same | _is_tie(assembled, rows)))
+    slack = 1e-6 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    return bool(np.allclose(expected, found, rtol=1e-6, atol=slack, equal_nan=True))
 
 
 def _is_tie(assembled: Assembled, rows: Any) -> Any:
@@ -60,12 +61,14 @@ def _is_tie(assembled: Assembled, rows: Any) -> Any:
     return ranked.shape[1] > 1 and ranked[:, -1] - ranked[:, -2] < 1e-12
 
 
-def _rows(assembled: Assembled) -> Any:
+def _rows(assembled: Assembled, dtype: type[np.floating[Any]]) -> Any:
     random = np.random.default_rng(0)
     codings = {term.column.input: term.column.coding for term in assembled.terms if term.column.coding}
-    numbers = _numbers(assembled, random)
+    numbers = {at: values.astype(dtype) for at, values in _numbers(assembled, random).items()}
     plain = [
-        random.choice(codings[at].categories, _ROWS) if at in codings else numbers.get(at, np.zeros(_ROWS))
+        random.choice(codings[at].categories, _ROWS)
+        if at in codings
+        else numbers.get(at, np.zeros(_ROWS, dtype))
         for at in range(len(assembled.model.features))
     ]
 

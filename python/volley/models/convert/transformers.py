@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -130,9 +131,20 @@ def _divide(frame: Frame, kind: Kind, centre: Any, scale: Any) -> _Scaling:
     return kind, centre, scale
 
 
+@cache
+def _standardising() -> Kind:
+    """Newer versions round the mean and the scale to float32 along with the data."""
+    from sklearn.preprocessing import StandardScaler
+
+    sample = np.linspace(0.1, 0.9, 64).reshape(-1, 1)
+    scaler, narrow = StandardScaler().fit(sample**2), sample.astype(np.float32)
+    rounded = (narrow - scaler.mean_.astype(np.float32)) / scaler.scale_.astype(np.float32)
+    return Kind.STANDARDISE if np.array_equal(scaler.transform(narrow), rounded) else Kind.SHIFT_DIVIDE
+
+
 def _standard(program: Program, scaler: Any, frame: Frame) -> Frame:
     centre, scale = scaler.mean_ if scaler.with_mean else 0, scaler.scale_ if scaler.with_std else 1
-    return _scale(program, frame, _divide(frame, Kind.STANDARDISE, centre, scale))
+    return _scale(program, frame, _divide(frame, _standardising(), centre, scale))
 
 
 def _robust(program: Program, scaler: Any, frame: Frame) -> Frame:

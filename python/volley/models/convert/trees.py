@@ -150,8 +150,9 @@ def _isolation_forest(estimator: Any) -> Predictor:
         "cut": float(estimator.offset_),
         "proba": Proba.RESPONSE,
     }
+    refusals = 0 if _allows_nan(estimator.estimators_[0]) else spec.REFUSE_MISSING | spec.REFUSE_INFINITE
     # Its raw score is score_samples, which is the response.
-    return Predictor(fields, labels=np.array([-1, 1]), outputs=(PREDICT, None, PROBA))
+    return Predictor(fields, refusals=refusals, labels=np.array([-1, 1]), outputs=(PREDICT, None, PROBA))
 
 
 CONVERTERS: dict[str, Callable[[Any], Predictor]] = {"IsolationForest": _isolation_forest} | {
