@@ -10,9 +10,18 @@ from pyspark.sql.types import DataType
 from volley.plan.context import Context
 from volley.plan.errors import invalid
 from volley.plan.expressions import Expr, Literal, MakeStruct
-from volley.plan.functions.kernels import kernel, kernel_name
-from volley.plan.functions.literals import integer, literal, null
-from volley.plan.functions.numbers import BY_WIDTH, FLOATING, HALF_UP, as_decimal, bits, holds, whole_digits
+from volley.plan.functions.kernels import fallible, kernel, kernel_name
+from volley.plan.functions.literals import literal, null
+from volley.plan.functions.numbers import (
+    BY_WIDTH,
+    FLOATING,
+    HALF_UP,
+    as_decimal,
+    bits,
+    holds,
+    quickly_rounded,
+    whole_digits,
+)
 from volley.plan.functions.table import sql, text
 from volley.plan.functions.templates import (
     fields_of,
@@ -42,10 +51,9 @@ def cast(context: Context, expr: Expr, to: DataType, *, trying: bool = False) ->
             f'Cannot cast "{expr.name}" from {quoted(expr.type)} to {quoted(to)}.',
         )
     nullable = expr.nullable or _may_give_null(expr.type, to) or (trying and not _is_widening(expr.type, to))
-    result = folded(expr, to)
-    if result is None or result.nullable != nullable:
-        result = _convert(context, expr, to, trying) if result is None else sql("{0}", to, result)
-    if result is expr or result.type != to:
+    constant = folded(expr, to)
+    result = constant or _convert(context, expr, to, trying)
+    if result is expr or result.type != to or (isinstance(result, Literal) and result.nullable != nullable):
         result = sql("{0}", to, result)
     return dataclasses.replace(result, name=expr.name, nullable=nullable)
 
@@ -177,8 +185,13 @@ def _to_integral(expr: Expr, to: DataType, trying: bool) -> Expr:
 
 def _to_decimal(expr: Expr, to: T.DecimalType, trying: bool) -> Expr:
     if isinstance(expr.type, FLOATING):
-        digits = sql("CASE WHEN isfinite({0}) THEN CAST(CAST({0} AS DOUBLE) AS VARCHAR) END", STRING, expr)
-        return kernel("round", to, digits, integer(to.scale), integer(HALF_UP), trying=trying)
+        wide = "CAST({0} AS DOUBLE)"
+        rounded, holds_here = quickly_rounded(wide, to.scale, HALF_UP)
+        quick = f"TRY_CAST(CASE WHEN {holds_here} THEN {rounded} END AS {to_duckdb(to)})"
+        digits = f"CASE WHEN isfinite({{0}}) THEN CAST({wide} AS VARCHAR) END"
+        general = f"{kernel_name('round', to, trying=trying)}({digits}, {to.scale}, {HALF_UP})"
+        template = f"coalesce({quick}, {general})"
+        return sql(template if trying else fallible(template), to, expr)
     if expr.type == BOOLEAN:
         expr = sql("CAST({0} AS DECIMAL(1,0))", as_decimal(BOOLEAN), expr)
     if holds(to, expr.type):

@@ -31,11 +31,6 @@ Helper = Callable[..., Any] | None
 DATABASE_SETTINGS = {"allow_unsigned_extensions": True, "allow_extensions_metadata_mismatch": True}
 
 
-# DuckDB's C API cannot say that a function may fail, so DuckDB would move it ahead of the test that guards
-# it. It never moves error(), even one like this, which no row reaches.
-_FALLIBLE = "coalesce({}, CASE WHEN random() > 1 THEN error('') END)"
-
-
 class _Kernel(NamedTuple):
     name: str
     type: pa.DataType
@@ -57,6 +52,12 @@ def kernel_name(name: str, type_: DataType, *, trying: bool = False, helper: Hel
         return alias
 
 
+def fallible(template: str) -> str:
+    """DuckDB's C API cannot say that a function may fail, so DuckDB would move it ahead of the test that
+    guards it. It never moves error(), even one like this, which no row reaches."""
+    return f"coalesce({template}, CASE WHEN random() > 1 THEN error('') END)"
+
+
 def kernel(
     name: str,
     type_: DataType,
@@ -67,7 +68,7 @@ def kernel(
 ) -> Expr:
     template = f"{kernel_name(name, type_, trying=trying, helper=helper)}({slots(len(args))})"
     if not trying and columns_in(args):
-        template = _FALLIBLE.format(template)
+        template = fallible(template)
     return sql(template, type_, *args, nullable=True if trying else nullable)
 
 

@@ -8,7 +8,7 @@ from volley.plan.types import BYTE, DOUBLE, FLOAT, INT, LONG, SHORT
 MAX_PRECISION = 38
 HALF_UP, HALF_EVEN, CEILING, FLOOR = range(4)  # volley_rounding, in digits.h
 FLOATING = (T.FloatType, T.DoubleType)
-BY_WIDTH = [BYTE, SHORT, INT, LONG, FLOAT, DOUBLE]
+BY_WIDTH: list[DataType] = [BYTE, SHORT, INT, LONG, FLOAT, DOUBLE]
 _AS_DECIMAL: dict[DataType, tuple[int, int]] = {
     T.BooleanType(): (1, 0),
     BYTE: (3, 0),
@@ -49,3 +49,20 @@ def adjusted(precision: int, scale: int) -> T.DecimalType:
     if precision <= MAX_PRECISION:
         return T.DecimalType(precision, scale)
     return T.DecimalType(MAX_PRECISION, max(MAX_PRECISION - (precision - scale), min(scale, 6)))
+
+
+def quickly_rounded(number: str, scale: int, mode: int) -> tuple[str, str]:
+    """SQL that rounds a double's shortest digits without printing them, and the test of where that holds.
+
+    A midpoint of 15 digits is the shortest text of the double nearest to it, so both compare alike.
+    """
+    if not 0 <= scale <= 10:  # past that, narrowing the result to a float could round it twice
+        return "NULL", "false"
+    size = f"abs({number})"
+    units = f"floor({size} * 1e{scale})"
+    midpoint = f"({units} + 0.5::DOUBLE) / 1e{scale}"
+    away = f"{size} >= {midpoint}"
+    if mode == HALF_EVEN:
+        away += f" AND ({size} > {midpoint} OR {units} % 2 = 1)"
+    rounded = f"sign({number}) * ({units} + CAST({away} AS DOUBLE)) / 1e{scale} + 0"
+    return rounded, f"{size} < 1e{14 - scale}"

@@ -18,6 +18,7 @@ from volley.plan.functions.table import Invocation, function, invoke, sql
 from volley.plan.functions.templates import slots
 from volley.plan.types import BOOLEAN, DOUBLE, FLOAT, INT, contains, inner_types, quoted
 
+_LONGEST_SCAN = 32  # DuckDB compares each row with every value of an IN list
 _MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -64,9 +65,9 @@ def _test(template: str, comparison: str | None, *args: Expr, nullable: bool | N
 @function("= == < <= > >=", 2, label=None)
 def _compare(call: Invocation) -> Expr:
     sign = "=" if call.name == "==" else call.name
-    call = dataclasses.replace(
-        call, args=(_whole_bound(*call.args, _MIRRORED[sign]), _whole_bound(*call.args[::-1], sign))
-    )
+    left, right = call.args
+    bounds = _whole_bound(left, right, _MIRRORED[sign]), _whole_bound(right, left, sign)
+    call = dataclasses.replace(call, args=bounds)
     name = INFIX.format(*(arg.name for arg in call.args), name=sign)
     left, right = _comparable(call)
     if isinstance(left.type, NESTED) and sign != "=":
@@ -106,7 +107,26 @@ def _in(call: Invocation) -> Expr:
     same = all(_same_shape(call.args[0].type, arg.type) for arg in call.args)
     args = list(call.args) if same else unify(call.context, call.args)
     require_order(call, args[0])
-    return _test(f"{{0}} IN ({slots(len(args), 1)})", "in", *args)
+    value, *choices = map(_unwrapped, args)
+    nullable = any(arg.nullable for arg in args)
+    constants = {choice for choice in choices if isinstance(choice, Literal)}
+    if len(choices) <= _LONGEST_SCAN or not constants.issuperset(choices):
+        return _test(f"{{0}} IN ({slots(len(args), 1)})", "in", *args)
+    known = sorted(
+        (c for c in constants if not c.nullable), key=lambda c: (c.value != c.value, c.value)
+    )  # NaN last
+    template = _search(1, len(known) + 1) if known else "NULL::BOOLEAN"
+    if len(known) < len(constants):
+        template = f"({template}) OR NULL"
+    return _test(template, "in", value, *known, nullable=nullable)
+
+
+def _search(start: int, end: int) -> str:
+    """Whether the first argument is among these, which are sorted."""
+    if end - start <= _LONGEST_SCAN:
+        return f"{{0}} IN ({slots(end, start)})"
+    middle = (start + end) // 2
+    return f"CASE WHEN {{0}} < {{{middle}}} THEN {_search(start, middle)} ELSE {_search(middle, end)} END"
 
 
 @function("between", 3)

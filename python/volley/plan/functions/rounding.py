@@ -17,10 +17,11 @@ from volley.plan.functions.numbers import (
     HALF_UP,
     MAX_PRECISION,
     as_decimal,
+    quickly_rounded,
     whole_digits,
 )
 from volley.plan.functions.table import Invocation, call_label, function, sql
-from volley.plan.types import DOUBLE, INT, LONG, to_duckdb
+from volley.plan.types import INT, LONG, to_duckdb
 
 _MODES = {"round": HALF_UP, "bround": HALF_EVEN, "ceil": CEILING, "ceiling": CEILING, "floor": FLOOR}
 
@@ -31,13 +32,9 @@ def _by_digits(number: str, type_: T.DataType, scale: int, name: str) -> str:
 
 def _floating(type_: T.DataType, scale: int, name: str) -> str:
     wide = "CAST({0} AS DOUBLE)"
-    quick = ""
-    if name == "round" and type_ == DOUBLE and 0 <= scale <= 15:
-        # A midpoint of 15 digits is the shortest text of the double nearest to it, so both compare alike.
-        units = f"floor(abs({{0}}) * 1e{scale})"
-        above = f"CAST(abs({{0}}) >= ({units} + 0.5::DOUBLE) / 1e{scale} AS DOUBLE)"
-        quick = f"WHEN abs({{0}}) < 1e{14 - scale} THEN sign({{0}}) * ({units} + {above}) / 1e{scale} + 0 "
-    return f"CASE {quick}WHEN isfinite({{0}}) THEN {_by_digits(wide, type_, scale, name)} ELSE {{0}} END"
+    rounded, holds = quickly_rounded(wide, scale, _MODES[name])
+    quick = f"WHEN {holds} THEN CAST({rounded} AS {to_duckdb(type_)})"
+    return f"CASE {quick} WHEN isfinite({{0}}) THEN {_by_digits(wide, type_, scale, name)} ELSE {{0}} END"
 
 
 def _rounded(call: Invocation, value: Expr) -> Expr:
