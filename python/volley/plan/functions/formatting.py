@@ -26,6 +26,10 @@ def _digits(number: Expr) -> Expr:
 
 @function("format_number", 2)
 def _format_number(call: Invocation) -> Expr:
+    if not isinstance(call.args[0].type, T.NumericType | T.NullType):
+        raise call.mismatch(0, "a number")
+    if call.args[1].type not in (INT, STRING, NULL):
+        raise call.mismatch(1, '"INT" or "STRING"')
     number, form = expect_number(call, 0), expect(call, 1, INT, STRING)
     layout = [integer(1), integer(3), form, form]
     if form.type == STRING:

@@ -4,11 +4,11 @@ from pyspark.sql import types as T
 
 from volley.plan import types
 from volley.plan.errors import invalid
-from volley.plan.expressions import Apply, Case, Expr, RowContext, columns_in
+from volley.plan.expressions import Apply, Expr, RowContext, columns_in
 from volley.plan.functions.casts import cast
 from volley.plan.functions.coercion import expect
 from volley.plan.functions.literals import literal, null
-from volley.plan.functions.table import Invocation, call_label, failure, function, limit, sql, text
+from volley.plan.functions.table import Invocation, call_label, failure, function, invoke, limit, sql, text
 from volley.plan.types import BOOLEAN, DOUBLE, INT, LONG, NULL, STRING
 
 _CASTS: dict[str, T.DataType] = {
@@ -110,7 +110,7 @@ def _complaint(call: Invocation) -> Expr:
     "assert_true", 1, 2, label=lambda call: f"assert_true({call.args[0].name}, {_complaint(call).name})"
 )
 def _assert_true(call: Invocation) -> Expr:
-    return Case(type=NULL, args=(expect(call, 0, BOOLEAN), null(), _raised(_complaint(call))))
+    return invoke(call.context, "if", call.args[0], null(), _raised(_complaint(call)))
 
 
 limit(

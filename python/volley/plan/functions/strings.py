@@ -194,6 +194,9 @@ def _concat(call: Invocation) -> Expr:
     if not any(isinstance(arg.type, T.ArrayType) for arg in call.args):
         args = _alike(call, *range(len(call.args)))
         return sql(slots(len(args), separator=" || "), args[0].type, *args)
+    for index, arg in enumerate(call.args):
+        if not isinstance(arg.type, T.ArrayType):
+            raise call.mismatch(index, "an array, like the others")
     args = unify(call.context, call.args)
     present = " AND ".join(f"{{{i}}} IS NOT NULL" for i, arg in enumerate(args) if arg.nullable) or "true"
     return sql(f"CASE WHEN {present} THEN flatten([{slots(len(args))}]) END", args[0].type, *args)
