@@ -124,14 +124,6 @@ static inline bool volley_text_is(volley_text text, const char *word)
     return (size_t)text.size == strlen(word) && memcmp(text.data, word, (size_t)text.size) == 0;
 }
 
-/* Without the spaces and control characters at either end. */
-static inline volley_text volley_text_trimmed(volley_text text)
-{
-    while (text.size && (uint8_t)text.data[text.size - 1] <= ' ') text.size--;
-    while (text.size && (uint8_t)*text.data <= ' ') text = (volley_text){text.data + 1, text.size - 1};
-    return text;
-}
-
 /* How much of a value a message shows, as the precision of "%.*s". */
 static inline int volley_shown_size(volley_text text)
 {

@@ -18,7 +18,33 @@ static volley_digits printed(double value, int significant_digits)
     return volley_digits_from(text, snprintf(text, sizeof text, "%.*e", significant_digits - 1, value));
 }
 
-/* (value, its text), for what Java does not write plainly. */
+static void put_fixed(volley_call *call, const volley_digits *number, int64_t least_whole, int64_t group,
+                      int64_t fraction)
+{
+    for (int64_t left = number->point > least_whole ? number->point : least_whole; left > 0; left--) {
+        volley_put_byte(call, volley_digit_at(number, number->point - left));
+        if (group && left > 1 && (left - 1) % group == 0) volley_put_byte(call, ',');
+    }
+    if (fraction > 0) volley_put_byte(call, '.');
+    for (int64_t i = 0; i < fraction; i++) volley_put_byte(call, volley_digit_at(number, number->point + i));
+}
+
+/* DuckDB prints some floats with more digits than identify them. */
+static volley_digits shortest_for_float(float value, volley_digits number)
+{
+    const volley_digits original = number;
+    while (number.count > 6) {
+        volley_digits shorter = original;
+        volley_digits_round(&shorter, number.count - 1 - original.point, VOLLEY_HALF_EVEN);
+        char text[VOLLEY_DIGITS_TEXT_SIZE];
+        volley_digits_to_text(&shorter, text);
+        if (strtof(text, NULL) != value) break;
+        number = shorter;
+    }
+    return number;
+}
+
+/* (a float or a double, its text) */
 static volley_status java_text(volley_call *call)
 {
     double value = volley_arg_double(call, 0);
@@ -27,6 +53,12 @@ static volley_status java_text(volley_call *call)
         return VOLLEY_OK;
     }
     volley_digits number = arg_digits(call, 1);
+    if (call->args[0].type.width == 4) number = shortest_for_float((float)value, number);
+    if (value == 0 || (fabs(value) >= 1e-3 && fabs(value) < 1e7)) {
+        if (number.negative) volley_put_byte(call, '-');
+        put_fixed(call, &number, 1, 0, number.count > number.point ? number.count - number.point : 1);
+        return VOLLEY_OK;
+    }
     /* Java prints two digits at least, so it takes the nearest two. */
     if (number.count == 1) number = printed(value, 2);
     char text[VOLLEY_DIGITS_TEXT_SIZE];
@@ -60,17 +92,6 @@ static volley_status round_digits(volley_call *call)
         return volley_give_int(call, (int64_t)value);
     return volley_fail(call->err, VOLLEY_BAD_DATA, "[ARITHMETIC_OVERFLOW] Rounded, %.*s does not fit %s.",
                        volley_shown_size(original), original.data, volley_type_name(call->type));
-}
-
-static void put_fixed(volley_call *call, const volley_digits *number, int64_t least_whole, int64_t group,
-                      int64_t fraction)
-{
-    for (int64_t left = number->point > least_whole ? number->point : least_whole; left > 0; left--) {
-        volley_put_byte(call, volley_digit_at(number, number->point - left));
-        if (group && left > 1 && (left - 1) % group == 0) volley_put_byte(call, ',');
-    }
-    if (fraction > 0) volley_put_byte(call, '.');
-    for (int64_t i = 0; i < fraction; i++) volley_put_byte(call, volley_digit_at(number, number->point + i));
 }
 
 /* Java's DecimalFormat: (text, whether it is of a double, least whole digits, digits in a group, least and

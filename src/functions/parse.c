@@ -7,6 +7,17 @@
 #include "functions/digits.h"
 #include "functions/kernel.h"
 
+/* Without the spaces and control characters at either end. Only some of Spark's parsers count DEL as one. */
+static volley_text trimmed(volley_text text, bool of_delete)
+{
+    char other = of_delete ? 0x7f : ' ';
+    while (text.size && ((uint8_t)text.data[text.size - 1] <= ' ' || text.data[text.size - 1] == other))
+        text.size--;
+    while (text.size && ((uint8_t)*text.data <= ' ' || *text.data == other))
+        text = (volley_text){text.data + 1, text.size - 1};
+    return text;
+}
+
 static bool is_one_of(volley_text text, const char *const *words)
 {
     for (; *words; words++)
@@ -105,8 +116,9 @@ static volley_status parse_decimal(volley_call *call, volley_text text, const ch
 
 static volley_status parse(volley_call *call)
 {
-    volley_text whole = volley_arg_text(call, 0), text = volley_text_trimmed(whole);
     volley_type_kind kind = call->type.kind;
+    volley_text whole = volley_arg_text(call, 0);
+    volley_text text = trimmed(whole, kind == VOLLEY_TYPE_INT || kind == VOLLEY_TYPE_BOOL);
     if (text.size && kind == VOLLEY_TYPE_INT && parse_integer(call, text)) return VOLLEY_OK;
     if (text.size && kind == VOLLEY_TYPE_BOOL && parse_boolean(call, text)) return VOLLEY_OK;
     const char *terminated = volley_terminated(call, text);

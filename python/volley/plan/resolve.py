@@ -14,7 +14,7 @@ from volley.plan import syntax as S
 from volley.plan.context import Context
 from volley.plan.errors import invalid
 from volley.plan.frame import Frame, spelled
-from volley.plan.functions.casts import NESTED, cast
+from volley.plan.functions.casts import cast, written_cast
 from volley.plan.functions.literals import literal
 from volley.plan.functions.structs import extract, update_field
 from volley.plan.functions.table import UnboundLambda, invoke, text
@@ -71,10 +71,7 @@ class Resolver:
                 value = self(node.value)
                 return value.named(f"{value.name} AS {node.names[0]}")
             case S.Cast():
-                value = self(node.value)
-                name = f"{'TRY_' if node.trying else ''}CAST({value.name} AS {quoted(node.type)[1:-1]})"
-                name = value.name if isinstance(node.type, NESTED) else name
-                return cast(self.context, value, node.type, trying=node.trying).named(name)
+                return written_cast(self.context, self(node.value), node.type, trying=node.trying)
             case S.Extract():
                 return extract(self.context, self(node.value), self(node.key))
             case S.UpdateField():

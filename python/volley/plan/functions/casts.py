@@ -37,6 +37,7 @@ INSTANTS = (T.DateType, T.TimestampType, T.TimestampNTZType)
 INTERVALS = (T.DayTimeIntervalType, T.YearMonthIntervalType)
 TEMPORAL = (*INSTANTS, *INTERVALS, T.CalendarIntervalType)
 NESTED = (T.ArrayType, T.MapType, T.StructType)
+_JAVA_TEXT = kernel_name("java_text", STRING) + "({0}, CAST({0} AS VARCHAR))"
 
 
 def cast(context: Context, expr: Expr, to: DataType, *, trying: bool = False) -> Expr:
@@ -56,6 +57,15 @@ def cast(context: Context, expr: Expr, to: DataType, *, trying: bool = False) ->
     if result is expr or result.type != to or (isinstance(result, Literal) and result.nullable != nullable):
         result = sql("{0}", to, result)
     return dataclasses.replace(result, name=expr.name, nullable=nullable)
+
+
+def written_cast(context: Context, expr: Expr, to: DataType, *, trying: bool = False) -> Expr:
+    """A cast that the user wrote, under Spark's name for it."""
+    result = cast(context, expr, to, trying=trying)
+    if isinstance(result, Literal) and isinstance(to, T.IntegralType):
+        result = sql("{0}", to, result)  # beside a decimal it has all its type's digits, unlike a literal
+    name = f"{'TRY_' if trying else ''}CAST({expr.name} AS {quoted(to)[1:-1]})"
+    return result.named(expr.name if isinstance(to, NESTED) else name)
 
 
 def folded(expr: Expr, to: DataType) -> Literal | None:
@@ -254,11 +264,12 @@ def _to_text(context: Context, expr: Expr, *, showing: bool) -> Expr:
             return sql(r"'[' || rtrim(regexp_replace(hex({0}), '..', '\0 ', 'g')) || ']'", STRING, expr)
         case T.BinaryType():
             return kernel("apply", STRING, expr, text("UTF-8"), helper=bytes.decode)
-        case T.FloatType() | T.DoubleType():
+        case T.FloatType():
+            return sql(_JAVA_TEXT, STRING, expr)
+        case T.DoubleType():
             # Between these bounds DuckDB writes what Java does.
-            plain = "abs({0}) >= 0.001::DOUBLE AND abs({0}) < 1e7 OR {0} = 0"
-            other = f"{kernel_name('java_text', STRING)}({{0}}, CAST({{0}} AS VARCHAR))"
-            return sql(f"CASE WHEN {plain} THEN CAST({{0}} AS VARCHAR) ELSE {other} END", STRING, expr)
+            plain = "abs({0}) >= 0.001::DOUBLE AND abs({0}) < 1e7"
+            return sql(f"CASE WHEN {plain} THEN CAST({{0}} AS VARCHAR) ELSE {_JAVA_TEXT} END", STRING, expr)
         case T.DecimalType() as decimal if whole_digits(decimal) == 0:
             return sql("replace(CAST({0} AS VARCHAR), '.', '0.')", STRING, expr)
         case T.NumericType() | T.BooleanType():

@@ -5,7 +5,7 @@ from pyspark.sql import types as T
 from volley.plan import types
 from volley.plan.errors import invalid
 from volley.plan.expressions import Apply, Expr, RowContext, columns_in
-from volley.plan.functions.casts import cast
+from volley.plan.functions.casts import written_cast
 from volley.plan.functions.coercion import expect
 from volley.plan.functions.literals import literal, null
 from volley.plan.functions.table import Invocation, call_label, failure, function, invoke, limit, sql, text
@@ -27,7 +27,7 @@ _CASTS: dict[str, T.DataType] = {
 
 @function(" ".join(_CASTS), 1, label="{0}")
 def _cast(call: Invocation) -> Expr:
-    return cast(call.context, call.args[0], _CASTS[call.name])
+    return written_cast(call.context, call.args[0], _CASTS[call.name])
 
 
 def _uniform(call: Invocation, stream: int) -> Expr:
