@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/$(DEV)/bin:$(PATH)
 
 .PHONY: build demo test test-c test-python test-large test-spark test-cluster test-package lint format bench clean
-.PHONY: test-threads test-avx512 test-arm fuzz
+.PHONY: test-versions test-threads test-avx512 test-arm fuzz
 .SECONDARY:
 
 build: $(DEV)/.built
@@ -71,6 +71,11 @@ test-cluster: $(SPARK)/.built $(SPARK35)/.built
 	$(SPARK)/bin/pytest -q tests/cluster --deployment standalone
 	$(SPARK)/bin/pytest -q tests/cluster --deployment connect
 	$(SPARK35)/bin/pytest -q tests/cluster --deployment local
+
+# The UDF tests again: on the oldest pandas, and on the newest pyspark client.
+test-versions: $(SPARK)/.built build/env/newest/.built
+	$(SPARK)/bin/pytest -q -n 2 --dist loadfile tests/worker tests/parity/test_udf_*.py
+	build/env/newest/bin/pytest -q -n 2 --dist loadfile tests/parity/test_udf_*.py tests/parity/test_frames_*.py
 
 # Installs Volley in each way that users do, and uses it from outside the checkout.
 test-package: build
