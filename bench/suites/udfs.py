@@ -16,11 +16,11 @@ from bench.udf_shapes import Aggregate, Cogroup, GroupedMap, Map, Rows, Series, 
 MILLION = 1_000_000
 
 
-def source(make, *sizes):
+def source(make, *counts):
     def write(path):
-        pq.write_table(pa.table(make(np.random.default_rng(3), *sizes)), path, row_group_size=250_000)
+        pq.write_table(pa.table(make(np.random.default_rng(3), *counts)), path, row_group_size=250_000)
 
-    return partial(made_once, f"udfs-{make.__name__}-{'-'.join(map(str, sizes))}.parquet", write)
+    return partial(made_once, f"udfs-{make.__name__}-{'-'.join(map(str, counts))}.parquet", write)
 
 
 def numbers(rng, rows):
@@ -108,6 +108,10 @@ def mean(count, size, shape=Aggregate):
     return shape(lambda v: v.mean(), source(groups, count, size), ("k", "v"))
 
 
+def sizes(count, size):
+    return Aggregate(lambda v: len(v), source(groups, count, size), ("k", "v"), "long")
+
+
 def of_column(shape, name, function, result="double"):
     return shape(function, source(assorted, MILLION), (name,), result)
 
@@ -115,12 +119,21 @@ def of_column(shape, name, function, result="double"):
 WORDS = {"source": source(words, 5 * MILLION), "columns": ("word",), "result": "string", "reduce": "max"}
 # These engines hand a Series function a struct as dicts, so they cannot call one that takes a frame.
 NO_FRAMES = ("duckdb", "polars", "daft", "pandas", "floor")
+# Going by their times for 20,000 groups, these would take minutes for a million.
+TOO_SLOW = ("spark", "sail", "daft")
 
 RACES = [
     race("Series UDF a * b, 20 M rows", product(20 * MILLION), spark=8),
     race("Series UDF a * b, 1 M rows", product(MILLION)),
     race("Series UDF a * b, 1,000 rows", product(1000)),
-    race("Row UDF s * s, 20 M rows", square(20 * MILLION), spark=8, duckdb=2, polars=2),
+    race(
+        "Row UDF s * s, 20 M rows",
+        square(20 * MILLION),
+        without=("daft", "pandas"),
+        spark=8,
+        duckdb=2,
+        polars=2,
+    ),
     race("Row UDF s * s, 1 M rows", square(MILLION)),
     race("Row UDF s * s, 1,000 rows", square(1000)),
     race("Series UDF str.upper, 5 M strings", Series(lambda s: s.str.upper(), **WORDS), spark=4),
@@ -139,8 +152,8 @@ RACES = [
     race("applyInPandas, 10 groups of 1 M", centring(10, MILLION)),
     race("Aggregate UDF, 20,000 groups of 50", mean(20_000, 50), spark=10),
     race("Aggregate UDF, 10 groups of 1 M", mean(10, MILLION)),
-    race("Aggregate UDF, 1 M groups of 2", mean(MILLION, 2)),
-    race("Window UDF over 10 rows, 100,000 rows", mean(100, 1000, Sliding)),
+    race("Aggregate UDF, 1 M groups of 2", sizes(MILLION, 2), without=TOO_SLOW),
+    race("Window UDF over 10 rows, 50,000 rows", mean(50, 1000, Sliding)),
     race(
         "Cogroup, 5,000 pairs of 50",
         Cogroup(

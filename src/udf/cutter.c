@@ -43,20 +43,22 @@ static volley_status count_group(volley_cutter *cutter, const volley_cursor *cur
 }
 
 /* Passes one batch, which stays within one group. */
-static volley_status pass_batch(volley_cutter *cutter, volley_cut *cut, volley_error *err)
+static volley_status pass_batch(volley_cutter *cutter, int64_t most_calls, volley_cut *cut, volley_error *err)
 {
     const volley_plan *plan = cutter->plan;
     volley_cursor *cursor = &cutter->cursors[0];
     bool keyed = volley_call_continues(plan, &cut->task), *ended = &cut->task.ends_call;
     volley_status status = VOLLEY_OK;
-    while (!status && !*ended && cursor->rows < plan->fewest_rows && cursor->bytes < plan->batch_bytes) {
+    int64_t most = plan->by_row && most_calls < plan->most_rows ? most_calls : plan->most_rows;
+    int64_t fewest = plan->fewest_rows < most ? plan->fewest_rows : most;
+    while (!status && !*ended && cursor->rows < fewest && cursor->bytes < plan->batch_bytes) {
         volley_key next;
         status = volley_cursor_peek(cursor, &next, err);
         if (status || !next.keys) break;
-        status = volley_cursor_advance(cursor, plan->most_rows, plan->batch_bytes, err);
+        status = volley_cursor_advance(cursor, most, plan->batch_bytes, err);
         if (!status && keyed) status = volley_cursor_ends_group(cursor, ended, err);
     }
-    cut->calls = cursor->rows > 0;
+    cut->calls = plan->by_row ? cursor->rows : cursor->rows > 0;
     if (status || !keyed || !cut->calls) return status;
 
     if (plan->shape != VOLLEY_SHAPE_STREAMED_GROUPS) {
@@ -128,12 +130,12 @@ static volley_status add_starts(const volley_cutter *cutter, volley_task *task, 
     return VOLLEY_OK;
 }
 
-static volley_status pass_groups(volley_cutter *cutter, int64_t most_groups, int64_t enough_bytes,
+static volley_status pass_groups(volley_cutter *cutter, int64_t most_calls, int64_t enough_bytes,
                                  volley_cut *cut, volley_error *err)
 {
     volley_cursor *cursors = cutter->cursors;
     volley_status status = add_starts(cutter, &cut->task, err);
-    while (!status && cut->calls < most_groups && cursors[0].bytes + cursors[1].bytes < enough_bytes) {
+    while (!status && cut->calls < most_calls && cursors[0].bytes + cursors[1].bytes < enough_bytes) {
         bool present[2];
         int64_t rows = 0, bytes = 0;
         status = find_next_group(cutter, present, err);
@@ -160,14 +162,14 @@ static volley_status pick_carried(const volley_plan *plan, struct ArrowArray *ro
     return status;
 }
 
-volley_status volley_cutter_next(volley_cutter *cutter, int64_t most_groups, int64_t enough_bytes,
+volley_status volley_cutter_next(volley_cutter *cutter, int64_t most_calls, int64_t enough_bytes,
                                  volley_cut *out, volley_error *err)
 {
     const volley_plan *plan = cutter->plan;
     volley_cut cut = {0};
     volley_status status = volley_needs_whole_groups(plan)
-                               ? pass_groups(cutter, most_groups, enough_bytes, &cut, err)
-                               : pass_batch(cutter, &cut, err);
+                               ? pass_groups(cutter, most_calls, enough_bytes, &cut, err)
+                               : pass_batch(cutter, most_calls, &cut, err);
     for (int i = 0; !status && cut.calls && i < volley_input_count(plan); i++) {
         const volley_columns *arguments = &plan->inputs[i].arguments;
         struct ArrowArray rows = {0};

@@ -22,7 +22,7 @@ typedef struct {
     volley_task task;
     struct ArrowArray carried; /* a row for each row of the task's results */
     int64_t rows, bytes;       /* of the input */
-    int64_t calls;             /* batches or groups; 0 at the end of the input */
+    int64_t calls;             /* rows, batches or groups; 0 at the end of the input */
 } volley_cut;
 
 void volley_cutter_init(volley_cutter *cutter, volley_query *query, volley_plan *plan);
@@ -30,8 +30,9 @@ void volley_cutter_init(volley_cutter *cutter, volley_query *query, volley_plan 
 /* Releases the inputs. `groups` stays, and is the caller's to release. */
 void volley_cutter_close(volley_cutter *cutter);
 
-/* Cuts one batch, or whole groups until there are `most_groups` or they reach `enough_bytes`. */
-volley_status volley_cutter_next(volley_cutter *cutter, int64_t most_groups, int64_t enough_bytes,
+/* Cuts one batch, or whole groups up to `enough_bytes`. `most_calls` limits groups, and a row function's
+ * rows. */
+volley_status volley_cutter_next(volley_cutter *cutter, int64_t most_calls, int64_t enough_bytes,
                                  volley_cut *out, volley_error *err);
 
 /* Whether the task after this one belongs to the same call of the function. */

@@ -262,7 +262,9 @@ volley_status volley_lane_take(volley_lane *lane, volley_task *out, volley_error
     if (plan->shape > VOLLEY_SHAPE_MAP || !plan->inputs[0].keys.count)
         out->partition = (int)(lane - pump->lanes);
     lane->in_call = volley_call_continues(plan, out);
-    lane->calls_taken += volley_needs_whole_groups(plan) ? volley_task_groups(out) : 1;
+    lane->calls_taken += volley_needs_whole_groups(plan) ? volley_task_groups(out)
+                         : plan->by_row                  ? out->batches[0].length
+                                                         : 1;
     if (volley_joins_results(plan)) {
         lane->unanswered_bytes += ticket->bytes;
         push_ticket(&lane->unanswered, ticket);

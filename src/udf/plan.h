@@ -52,8 +52,9 @@ typedef struct {
     volley_row_type carried_type, result_type, output_type;
     int64_t fewest_rows, most_rows; /* smaller batches of the input are joined, and larger ones cut */
     int64_t batch_bytes, group_bytes;
-    int lanes;  /* how many calls may be under way at once */
-    bool eager; /* hands each batch on as it comes, where a bundle of them would be cheaper */
+    int lanes;   /* how many calls may be under way at once */
+    bool eager;  /* hands each batch on as it comes, where a bundle of them would be cheaper */
+    bool by_row; /* a call takes one row, so batches start small and grow for as long as they are quick */
 } volley_plan;
 
 /* Checks the plan and fills in its types, given the schemas of `result_type` and `output_type`. */

@@ -6,6 +6,9 @@
 #include "base/error.h"
 #include "udf/pump_state.h"
 
+/* Few enough that slow calls spread over the workers, but a handful of rows needs only one. */
+enum { FIRST_ROWS = 8 };
+
 /* Rows wait in a step only when a function reads far ahead of its results, or a partition ahead of its turn.
  * Past this they wait on disk, so that memory stays flat. */
 enum { PARKED_IN_MEMORY = 32 << 20 };
@@ -126,7 +129,7 @@ volley_status volley_pump_new(volley_query *query, volley_plan *plan, volley_cal
     *plan = (volley_plan){0};
     made->callee = callee;
     for (int i = 0; i < made->plan.lanes; i++)
-        made->lanes[i] = (volley_lane){.pump = made, .calls_per_bundle = 1};
+        made->lanes[i] = (volley_lane){.pump = made, .calls_per_bundle = made->plan.by_row ? FIRST_ROWS : 1};
     volley_cutter_init(&made->cutter, query, &made->plan);
     volley_store_init(&made->store, query->budget, PARKED_IN_MEMORY);
     volley_step_init(&made->step, query, close_pump, free_pump);

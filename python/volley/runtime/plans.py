@@ -49,6 +49,7 @@ class Plan(NamedTuple):
     limits: Limits = Limits()
     lanes: int = 1
     eager: bool = False
+    by_row: bool = False
 
 
 class Subset:

@@ -120,6 +120,7 @@ class Query(Lifetime):
         )
         if on_threads:
             return self._on_threads(plan, sent.renumbered(calls))
+        plan = plan._replace(by_row=all(map(_is_by_row, calls)))
         return self._in_python(plan, self._job("scalar", sent.renumbered(calls), sent), one_call=one_call)
 
     def map(
@@ -286,6 +287,10 @@ class Query(Lifetime):
 def _flattened(picks: Sequence[Pick]) -> Iterator[int]:
     for pick in picks:
         yield from (_PICK_STRUCT, *_flattened(pick)) if isinstance(pick, tuple) else (pick,)
+
+
+def _is_by_row(call: Call) -> bool:
+    return isinstance(call.function, PythonFunction) and FORMS[call.function.eval_type].by_row
 
 
 def _frame_call(function: PythonFunction, columns: tuple[int, ...]) -> tuple[Call, ...]:

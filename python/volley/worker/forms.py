@@ -7,6 +7,10 @@ class Form(NamedTuple):
     values: Literal["pickled rows", "arrow rows", "pandas", "arrow"]  # how the function sees them
     streams: bool = False  # it takes and returns iterators
 
+    @property
+    def by_row(self) -> bool:
+        return self.values in ("pickled rows", "arrow rows")
+
 
 FORMS = {
     100: Form("pickled rows"),

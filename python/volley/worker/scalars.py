@@ -57,7 +57,7 @@ class ScalarRunner(Runner):
         self._callers = [self._caller_of(function) for function in self._functions]
 
     def _caller_of(self, function: UserFunction) -> Callable[[list[pa.Array], int], pa.Array]:
-        if function.form.values in ("pandas", "arrow"):
+        if not function.form.by_row:
             return partial(self._call_on_batch, function, library_of(function))
         dialect = row_dialect(function.job, use_arrow=function.form.values == "arrow rows")
         return partial(self._call_on_rows, function, dialect)

@@ -18,15 +18,17 @@ static bool parse_input(PyObject *fields, volley_input *input)
 static bool parse_plan(PyObject *fields, volley_plan *plan)
 {
     const char *name;
-    int shape, eager;
+    int shape, eager, by_row;
     long long fewest_rows, most_rows, batch_bytes, group_bytes;
     PyObject *inputs, *results, *schema;
-    if (!PyArg_ParseTuple(fields, "siO!OOO&O&(LLLL)ip", &name, &shape, &PyTuple_Type, &inputs, &results,
+    if (!PyArg_ParseTuple(fields, "siO!OOO&O&(LLLL)ipp", &name, &shape, &PyTuple_Type, &inputs, &results,
                           &schema, volley_py_to_columns, &plan->carried, volley_py_to_columns, &plan->outputs,
-                          &fewest_rows, &most_rows, &batch_bytes, &group_bytes, &plan->lanes, &eager))
+                          &fewest_rows, &most_rows, &batch_bytes, &group_bytes, &plan->lanes, &eager,
+                          &by_row))
         return false;
     plan->shape = (volley_shape)shape;
     plan->eager = eager;
+    plan->by_row = by_row;
     plan->fewest_rows = fewest_rows;
     plan->most_rows = most_rows;
     plan->batch_bytes = batch_bytes;
