@@ -50,7 +50,7 @@ def as_table(data: Any) -> Any:
 
 def _numpy_table(array: NDArray[Any]) -> Any:
     if isinstance(array, np.ma.MaskedArray):
-        array = (array if array.dtype.kind == "f" else array.astype(object)).filled(np.nan)
+        array = np.ma.filled(array if array.dtype.kind == "f" else array.astype(object), np.nan)
     if array.dtype.names:
         return pa.table({name: to_arrow(array[name], name) for name in array.dtype.names})
     if array.ndim != 2:
