@@ -96,6 +96,7 @@ format: $(DEV)/.installed
 
 bench: $(BENCH)/.built
 	$(BENCH)/bin/python -m bench $(SUITES)
+	$(if $(SUITES),,$(BENCH)/bin/python -m bench.growth)
 
 clean:
 	rm -rf build $(DEV)

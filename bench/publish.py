@@ -23,8 +23,10 @@ def results() -> dict[str, list[Row]]:
 def write_tables(suites: dict[str, list[Row]]) -> None:
     page = DOCS / "performance.md"
     text = page.read_text()
-    for suite, rows in suites.items():
-        table = "\n".join([f"<!-- {suite} -->", HEADER, *(row.markdown() for row in rows), "<!-- end -->"])
+    tables = {suite: "\n".join([HEADER, *(row.markdown() for row in rows)]) for suite, rows in suites.items()}
+    tables |= {file.stem: file.read_text() for file in (OUTPUT / "results").glob("*.md")}
+    for suite, body in tables.items():
+        table = f"<!-- {suite} -->\n{body}\n<!-- end -->"
         text = re.sub(f"<!-- {suite} -->.*?<!-- end -->", lambda _, table=table: table, text, flags=re.DOTALL)
     page.write_text(text)
 
