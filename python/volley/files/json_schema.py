@@ -27,10 +27,10 @@ _EXAMPLES = r"""
 def type_of_records(settings: FileSettings, records: pa.Array) -> pa.DataType:
     """`records` are valid JSON objects."""
     examples = query(settings, _EXAMPLES, pa.record_batch({"record": records})).column(0)
-    return _merged_all(_type_of(json.loads(example)) for example in examples.to_pylist())
+    return _merged_all(type_of(json.loads(example)) for example in examples.to_pylist())
 
 
-def _type_of(value: Any) -> pa.DataType:
+def type_of(value: Any) -> pa.DataType:
     match value:
         case None:
             return pa.null()
@@ -43,9 +43,9 @@ def _type_of(value: Any) -> pa.DataType:
         case int() | float():
             return pa.float64()
         case list():
-            return pa.large_list(_merged_all(map(_type_of, value)))
+            return pa.large_list(_merged_all(map(type_of, value)))
         case dict():
-            return pa.struct([(name, _type_of(inner)) for name, inner in value.items()])
+            return pa.struct([(name, type_of(inner)) for name, inner in value.items()])
     return _TEXT
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -110,11 +111,26 @@ class MakeStruct(Expr):
     """A node of its own, so that a struct of columns reaches a UDF uncopied."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Lambda(Expr):
-    """Its one argument is its body."""
+    """Its one argument is its body. Two are equal whichever columns they use as parameters."""
 
     parameters: tuple[Column, ...]
+
+    @functools.cached_property
+    def _anonymous(self) -> tuple[int, Expr]:
+        level = sum(isinstance(part, Lambda) for part in walk(self.args))  # tells ours from inner ones
+        marks: dict[Expr, Expr] = {
+            parameter: Apply(template=f"parameter {i} of {level}", type=parameter.type)
+            for i, parameter in enumerate(self.parameters)
+        }
+        return len(marks), rewrite(self.args[0], lambda e: marks.get(e) if isinstance(e, Column) else None)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Lambda) and other._anonymous == self._anonymous
+
+    def __hash__(self) -> int:
+        return hash(self._anonymous)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -163,10 +163,19 @@ static volley_status json_array_length(volley_call *call)
     return volley_give_int(call, count);
 }
 
+static volley_status json_object_keys(volley_call *call)
+{
+    const volley_json *root = volley_json_read(call, VOLLEY_JSON_CONTROL_CHARACTERS);
+    if (!root || root->kind != VOLLEY_JSON_OBJECT) return volley_give_null(call);
+    for (const volley_json *name = root + 1; name < root->next; name = name[1].next) {
+        put_bare(call, name);
+        volley_end_item(call);
+    }
+    return VOLLEY_OK;
+}
+
 const volley_kernel volley_json_kernels[] = {
-    {"get_json_object", get_json_object, false},
-    {"json_member", json_member, false},
-    {"json_array_length", json_array_length, false},
-    {"conform_json", volley_json_conform, false},
-    {0},
+    {"get_json_object", get_json_object, false},     {"json_member", json_member, false},
+    {"json_array_length", json_array_length, false}, {"json_object_keys", json_object_keys, false},
+    {"conform_json", volley_json_conform, false},    {0},
 };

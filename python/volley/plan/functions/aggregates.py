@@ -13,7 +13,7 @@ from volley.plan.functions.coercion import expect, expect_number
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.nested import make_struct, require_order, sortable
 from volley.plan.functions.numbers import FLOATING, MAX_PRECISION, whole_digits
-from volley.plan.functions.table import Invocation, call_label, function, sql, text
+from volley.plan.functions.table import Invocation, call_label, function, limit, sql, text
 from volley.plan.functions.templates import raising, unless_null
 from volley.plan.types import BOOLEAN, DOUBLE, LONG, NULL, STRING, contains, quoted, to_duckdb
 
@@ -43,11 +43,6 @@ def _count(call: Invocation) -> Expr:
 @function("count_if", 1)
 def _count_if(call: Invocation) -> Expr:
     return count_of(call, sql("CASE WHEN {0} THEN true END", BOOLEAN, expect(call, 0, BOOLEAN)))
-
-
-@function("approx_count_distinct", 1, 2)
-def _approx_count_distinct(call: Invocation) -> Expr:
-    raise refused("approx_count_distinct, whose estimate would differ from Spark's; count_distinct is exact")
 
 
 def _summand(call: Invocation) -> Expr:
@@ -199,3 +194,14 @@ def _listagg(call: Invocation) -> Expr:
         raise call.mismatch(1, quoted(STRING))
     separator = text((len(call.args) == 2 and call.constant(1)) or "")
     return aggregate(call, "string_agg", STRING, expect(call, 0, STRING), separator, ordered=True)
+
+
+limit(
+    "count",
+    "`approx_count_distinct` is refused, since its estimate would not be Spark's. `count_distinct` is exact.",
+)
+limit(
+    "min_by max_by collect_set",
+    "Where Spark promises no order or no winner among ties, Volley's may be another. A set comes sorted.",
+)
+limit("listagg string_agg", "Binary values are refused.")

@@ -213,10 +213,9 @@ def _zip(call: Invocation) -> Expr:
 
 def _own_name(array: Expr) -> str | None:
     """The name of a column, an alias or a field. Any other expression has none."""
-    if isinstance(array, Column):
-        return array.name
-    path = re.fullmatch(r"(?:.* AS |[^()]*\.)?([^()\[\]]+)", array.name)
-    return path[1] if path else None
+    if path := re.fullmatch(r"(?:.* AS |[^()]*\.)([^()\[\]]+)", array.name):
+        return path[1]
+    return array.name if isinstance(array, Column) else None
 
 
 def in_order(array: Expr, order: str) -> Expr:

@@ -28,9 +28,8 @@ WHOLE_DAYS = T.DayTimeIntervalType(0, 0)
 CALENDAR = T.CalendarIntervalType()
 _SPANS = (*INTERVALS, T.CalendarIntervalType)
 _OPERATORS = {"try_add": "+", "try_subtract": "-", "try_multiply": "*", "try_divide": "/"}
-_CALENDAR_PART = (
-    "(to_months(CAST(year({1}) * 12 + month({1}) AS INTEGER)) + to_days(CAST(day({1}) AS INTEGER)))"
-)
+_MONTHS_PART = "to_months(CAST(year({1}) * 12 + month({1}) AS INTEGER))"
+_DAYS_PART = "to_days(CAST(day({1}) AS INTEGER))"
 
 
 def temporal_arithmetic(call: Invocation) -> Expr:
@@ -136,8 +135,9 @@ def _move(call: Invocation, sign: str) -> Expr:
         return sql(template, DATE, time, span).named(name)
     start = expect(call, 0, TIMESTAMP, TIMESTAMP_NTZ)
     if span.type == CALENDAR:
-        moved = on_the_clock(context, start, f"{{0}} + {_CALENDAR_PART}", span)
-        moved = sql(f"{{0}} + ({{1}} - {_CALENDAR_PART})", start.type, moved, span)
+        moved = on_the_clock(context, start, f"{{0}} + {_MONTHS_PART}", span)
+        moved = on_the_clock(context, moved, f"{{0}} + {_DAYS_PART}", span)
+        moved = sql(f"{{0}} + ({{1}} - {_MONTHS_PART} - {_DAYS_PART})", start.type, moved, span)
     else:
         moved = plus_micros(context, start, span)
     return (cast(context, moved, STRING) if time.type == STRING else moved).named(name)

@@ -13,7 +13,7 @@ from volley.plan.functions.datetime_casts import converted, current
 from volley.plan.functions.datetime_patterns import formatted, parsed
 from volley.plan.functions.datetime_zones import SECOND, floor_of, instant, session_zone, wall_time
 from volley.plan.functions.literals import null
-from volley.plan.functions.table import Invocation, call_label, function, invoke, sql, text
+from volley.plan.functions.table import Invocation, call_label, function, invoke, limit, sql, text
 from volley.plan.functions.templates import raising
 from volley.plan.types import DATE, INT, LONG, STRING, TIMESTAMP, TIMESTAMP_NTZ, quoted
 
@@ -164,3 +164,15 @@ def _convert_zone(call: Invocation) -> Expr:
     return wall_time(
         expect(call, 1, STRING), instant(expect(call, 0, STRING), expect(call, 2, TIMESTAMP_NTZ))
     )
+
+
+limit(
+    "date_format to_date to_timestamp unix_timestamp from_unixtime",
+    "A pattern must be a constant, and an invalid one fails before the query runs. The letters `G`, `F`, "
+    "`V`, `z`, `O` and `ZZZZ` are refused.",
+)
+limit(
+    "from_utc_timestamp to_utc_timestamp convert_timezone",
+    "Zones come from the machine's time zone database, as the session's does. It may be newer or older "
+    "than a cluster's.",
+)

@@ -18,7 +18,7 @@ from volley.plan.functions.datetime_zones import (
 )
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.literals import integer, literal, null
-from volley.plan.functions.table import Invocation, Label, function, sql
+from volley.plan.functions.table import Invocation, Label, function, limit, sql
 from volley.plan.types import (
     BYTE,
     DATE,
@@ -172,3 +172,6 @@ def _make_calendar_interval(call: Invocation) -> Expr:
     micros = f"{{4}} * {HOUR} + CAST({{5}} AS BIGINT) * {MINUTE} + {{6}}"
     template = f"to_months({{0}} * 12 + {{1}}) + to_days({{2}} * 7 + {{3}}) + to_microseconds({micros})"
     return sql(template, CALENDAR, *_amounts(call, 6))
+
+
+limit("make_interval", "The result can be added to a date or a timestamp. It cannot be a column of its own.")

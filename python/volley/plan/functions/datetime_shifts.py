@@ -19,7 +19,7 @@ from volley.plan.functions.datetime_zones import (
     wall_time,
 )
 from volley.plan.functions.literals import TRUE
-from volley.plan.functions.table import Invocation, function, sql
+from volley.plan.functions.table import Invocation, function, limit, sql
 from volley.plan.functions.templates import raising
 from volley.plan.types import BOOLEAN, DATE, DOUBLE, INT, LONG, NULL, STRING, TIMESTAMP, TIMESTAMP_NTZ, quoted
 
@@ -130,7 +130,10 @@ def _add_units(call: Invocation) -> Expr:
     unit, count, time = _unit(call), expect(call, 1, LONG), expect(call, 2, TIMESTAMP, TIMESTAMP_NTZ)
     if unit in _MONTHS:
         return plus_months(call.context, time, sql(f"CAST({{0}} * {_MONTHS[unit]} AS INTEGER)", INT, count))
-    return plus_micros(call.context, time, sql(f"{{0}} * {_MICROS[unit]}", LONG, count))
+    micros = sql(f"{{0}} * {_MICROS[unit]}", LONG, count)
+    if _MICROS[unit] < DAY:  # unlike an interval's, these hours are elapsed time however many they are
+        return sql("{0} + to_microseconds({1})", time.type, time, micros)
+    return plus_micros(call.context, time, micros)
 
 
 @function("timestampdiff", 3)
@@ -149,3 +152,6 @@ def _count_units(call: Invocation) -> Expr:
     )
     months = "(date_diff('month', {0}::DATE, {1}) * 32 + day({1}) - day({0})) // 32"
     return sql(f"{months} // {_MONTHS[unit]}", LONG, ends[0], last)
+
+
+limit("trunc date_trunc", "The unit must be a constant.")

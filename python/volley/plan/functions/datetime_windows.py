@@ -1,6 +1,5 @@
 """Windows of time, to group by."""
 
-import dataclasses
 import importlib
 
 from pyspark.errors import ParseException
@@ -54,11 +53,8 @@ def _window(call: Invocation) -> Expr:
         return window_from(latest)
     # A row goes to each window that holds it, and so a row with no time goes to none.
     starts = sql(f"range({{0}}, {{1}} - {length}, -{slide})", T.ArrayType(LONG, False), latest, micros)
-
-    def row(start: Expr) -> Expr:
-        return make_struct(["window"], [dataclasses.replace(window_from(start), nullable=slide < length)])
-
-    return rows_of(transformed(starts, row))
+    rows = rows_of(transformed(starts, lambda start: make_struct(["window"], [window_from(start)])))
+    return sql("{0}", window_from(latest).type, rows, nullable=slide < length)
 
 
 @function("window_time", 1)

@@ -1,12 +1,14 @@
 """Reading JSON text."""
 
 import json
+import re
 import struct
 from collections.abc import Collection, Mapping
 
 from pyspark.sql import types as T
 from pyspark.sql.types import DataType
 
+from volley.files.json_schema import settled, type_of
 from volley.plan.context import Context
 from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Expr, Literal
@@ -18,10 +20,10 @@ from volley.plan.functions.generators import rows_of
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.nested import make_array, make_struct
 from volley.plan.functions.numbers import bits
-from volley.plan.functions.table import Invocation, function, sql, text
+from volley.plan.functions.table import Invocation, function, limit, sql, text
 from volley.plan.functions.templates import fields_of, raising, unless_null
 from volley.plan.sql.types import parse_type
-from volley.plan.types import BINARY, BOOLEAN, INT, STRING, inner_types, quoted, to_duckdb
+from volley.plan.types import BINARY, BOOLEAN, INT, STRING, from_arrow, inner_types, quoted, to_duckdb
 
 TIME_OPTIONS = ("dateformat", "timestampformat", "timestampntzformat", "timezone")
 # What src/functions/json/conform.c calls each type.
@@ -41,6 +43,7 @@ _KINDS: dict[type[DataType], bytes] = {
 } | dict.fromkeys((T.ByteType, T.ShortType, T.IntegerType, T.LongType), b"i")
 
 define("get_json_object", [STRING, STRING], STRING, "get_json_object", nullable=True)
+define("json_object_keys", [STRING], T.ArrayType(STRING), "json_object_keys", nullable=True)
 define("json_array_length", [STRING], INT, "json_array_length", nullable=True)
 
 
@@ -165,3 +168,39 @@ def _from_json(call: Invocation) -> Expr:
 
     result = kept(read_json(call.context, document, type_, options))
     return result.named("entries" if isinstance(type_, T.MapType) else f"from_json({document.name})")
+
+
+def _spelled(type_: DataType) -> str:
+    if isinstance(type_, T.ArrayType):
+        return f"ARRAY<{_spelled(type_.elementType)}>"
+    if not isinstance(type_, T.StructType):
+        return type_.simpleString().upper()
+    names = (
+        n if re.fullmatch(r"[A-Za-z_]\w*", n, re.ASCII) else f"`{n.replace('`', '``')}`" for n in type_.names
+    )
+    fields = (f"{name}: {_spelled(inner)}" for name, inner in zip(names, inner_types(type_), strict=True))
+    return f"STRUCT<{', '.join(fields)}>"
+
+
+@function("schema_of_json", 1, 2, label="schema_of_json({0})")
+def _schema_of(call: Invocation) -> Expr:
+    options_in(call, 1, ())
+    if call.args[0].type != STRING or (example := call.constant(0)) is None:
+        raise call.mismatch(0, "a string")
+    try:
+        found = settled(type_of(json.loads(example)), atoms_as_text=False)
+    except (ValueError, RecursionError):
+        found = None
+    if found is None:
+        raise refused("schema_of_json of text that is not standard JSON, or that has no field")
+    return text(_spelled(from_arrow(found)))
+
+
+limit(
+    "from_json",
+    "Text that is not valid JSON gives no fields, where Spark may keep some that came before the fault. "
+    "It takes the options `mode`, `columnNameOfCorruptRecord`, `multiLine`, `timeZone` and the three "
+    "formats of dates and times. Binary and interval fields are refused. A `tinyint` from 128 to 255 is "
+    "null, where Spark wraps it around. A map with a repeated key is an error.",
+)
+limit("schema_of_json", "The example must be standard JSON, and options are refused.")

@@ -13,13 +13,13 @@ from volley.plan.functions.datetime_patterns import formatted
 from volley.plan.functions.json_reading import TIME_OPTIONS, options_in
 from volley.plan.functions.maps import entries_of
 from volley.plan.functions.numbers import FLOATING
-from volley.plan.functions.table import Invocation, function, sql, text
+from volley.plan.functions.table import Invocation, function, limit, sql, text
 from volley.plan.functions.templates import fields_of, slots, transformed, unless_null
 from volley.plan.types import DATE, STRING, TIMESTAMP, TIMESTAMP_NTZ, quoted
 
 _PATTERNS = {
     DATE: ("dateformat", "yyyy-MM-dd"),
-    TIMESTAMP: ("timestampformat", "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"),
+    TIMESTAMP: ("timestampformat", "yyyy-MM-dd'T'HH:mm:ss.SSSXXXXX"),
     TIMESTAMP_NTZ: ("timestampntzformat", "yyyy-MM-dd'T'HH:mm:ss.SSS"),
 }
 
@@ -105,3 +105,10 @@ def _to_json(call: Invocation) -> Expr:
         raise invalid("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", message)
     options = options_in(call, 1, (*TIME_OPTIONS, "ignorenullfields"))
     return sql("{0}", STRING, write_json(call.context, value, options), nullable=True)
+
+
+limit(
+    "to_json",
+    "It takes the options `ignoreNullFields`, `timeZone` and the three formats of dates and times. A "
+    "map's keys must be strings, numbers or booleans.",
+)

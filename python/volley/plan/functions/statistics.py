@@ -11,7 +11,7 @@ from volley.plan.functions.casts import INSTANTS, INTERVALS, NESTED, cast
 from volley.plan.functions.coercion import expect, expect_number
 from volley.plan.functions.literals import literal
 from volley.plan.functions.nested import make_array, once
-from volley.plan.functions.table import Invocation, Label, call_label, function, sql
+from volley.plan.functions.table import Invocation, Label, call_label, function, limit, sql
 from volley.plan.functions.templates import raising, unless_null
 from volley.plan.types import DOUBLE, LONG
 
@@ -150,3 +150,16 @@ def _mode(call: Invocation) -> Expr:
     most = sql("list_max(map_values({0}))", LONG, counts)
     template = "list_min(list_where(map_keys({0}), list_transform(map_values({0}), lambda n: n = {1})))"
     return once(most, lambda top: sql(template, value.type, counts, top))
+
+
+limit(
+    "percentile_approx approx_percentile",
+    "The result is exact, whatever the accuracy. Spark's is the same up to a few thousand rows, and near "
+    "it beyond.",
+)
+limit("percentile median", "Frequencies and intervals are refused.")
+limit("mode", "Of values that tie it gives the least. Arrays, maps and structs are refused.")
+limit(
+    "stddev variance corr covar_samp skewness kurtosis",
+    "These and their variants may differ from Spark's in the last digits, as Spark's own do between runs.",
+)

@@ -98,5 +98,6 @@ def update_field(context: Context, struct: Expr, path: Sequence[str], value: Exp
             "DATATYPE_MISMATCH.CANNOT_DROP_ALL_FIELDS", f'Cannot drop all fields of "{struct.name}".'
         )
     change = "dropfield()" if value is None else f"WithField({value.name})"
+    earlier = struct.name[:-1] if struct.name.startswith("update_fields(") else f"update_fields({struct.name}"
     updated = make_struct(*zip(*fields, strict=True))
-    return unless_null(struct, updated).named(f"update_fields({struct.name}, {change})")
+    return unless_null(struct, updated).named(f"{earlier}, {change})")

@@ -23,6 +23,10 @@ def needs_lifting(expr: Expr) -> bool:
     return any(isinstance(part, _LIFTED) for part in E.walk([expr]))
 
 
+def _udf_calls(expr: Expr) -> list[Expr]:
+    return [part for part in E.walk([expr]) if isinstance(part, E.UdfCall)]
+
+
 def lift(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
     """The plan that computes those parts, and the expressions with columns in their place."""
     lifter = _Lifter(plan)
@@ -56,11 +60,9 @@ class _Lifter:
     def lift(self, expr: Expr, guard: Column | None) -> Expr:
         if not needs_lifting(expr):
             return expr
-        if isinstance(expr, E.Generator):
-            return self._generator(expr)
         if isinstance(expr, E.Case | E.Coalesce):
             return self._conditional(expr, guard)
-        if isinstance(expr, E.Lambda) and any(isinstance(part, E.UdfCall) for part in E.walk([expr])):
+        if isinstance(expr, E.Lambda) and not E.columns_in(_udf_calls(expr)).isdisjoint(expr.parameters):
             raise invalid(
                 "UNSUPPORTED_FEATURE.LAMBDA_FUNCTION_WITH_PYTHON_UDF", "A lambda cannot call a UDF."
             )
@@ -76,6 +78,8 @@ class _Lifter:
     def _own_relation(self, expr: Expr, guard: Column | None) -> Expr:
         if isinstance(expr, E.RowContext):
             return self._row_context(expr.kind)
+        if isinstance(expr, E.Generator):
+            return self._generator(expr)
         args = [self.lift(arg, guard) for arg in expr.args]
         if isinstance(expr, E.Subquery):
             self.plan, columns = extend(self.plan, args)
