@@ -17,12 +17,12 @@ static const volley_kernel order_kernels[] = {{"compare", compare, false}, {0}};
 
 extern const volley_kernel volley_decimal_kernels[], volley_encoding_kernels[], volley_hash_kernels[],
     volley_mathematics_kernels[], volley_numeral_kernels[], volley_parse_kernels[], volley_string_kernels[],
-    volley_time_kernels[], volley_json_kernels[];
+    volley_time_kernels[], volley_json_kernels[], volley_list_kernels[];
 
 static const volley_kernel *const families[] = {
     volley_decimal_kernels, volley_encoding_kernels, volley_hash_kernels,   volley_mathematics_kernels,
     volley_numeral_kernels, volley_parse_kernels,    volley_string_kernels, volley_time_kernels,
-    volley_json_kernels,    order_kernels,
+    volley_json_kernels,    volley_list_kernels,     order_kernels,
 };
 
 const volley_kernel *volley_kernel_find_in(const volley_kernel *table, const char *name)

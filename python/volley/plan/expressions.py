@@ -153,6 +153,7 @@ class AggregateCall(Expr):
     ordered: bool = False  # the result depends on the order of the rows
     ignore_nulls: bool = False  # passes over rows whose first argument is null
     needs_window: bool = False
+    takes_window: bool = True  # False where each row would get its own copy of its partition
     framed: bool = True  # False for those that take no frame, such as rank and lag
 
 

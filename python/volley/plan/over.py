@@ -55,6 +55,8 @@ def over(resolver: Resolver, node: S.Over) -> E.Expr:
 def _check(call: E.Expr, node: S.Over, name: str) -> None:
     if isinstance(node.function, S.Call) and node.function.distinct:
         raise invalid("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", f'"{name}" cannot be DISTINCT over a window.')
+    if isinstance(call, E.AggregateCall) and not call.takes_window:
+        raise refused(f"{name} over a window")
     if isinstance(call, E.AggregateCall) and call.needs_window:
         if not node.order:
             raise invalid("WINDOW_FUNCTION_FRAME_NOT_ORDERED", f"{name} requires its window to be ordered.")

@@ -10,12 +10,13 @@
 
 enum { JSON, SHAPE, NAMES, ZONE, FOLDER, DATE_PATTERN, INSTANT_PATTERN, WALL_PATTERN }; /* the arguments */
 
-/* A type, followed by those inside it. functions/json_reading.py packs these. */
+/* A type. functions/json_reading.py packs these, with the whole value's first. */
 typedef struct {
     uint8_t kind;
     uint8_t precision, scale; /* an integer's precision is its bits */
     uint8_t padding;
-    uint32_t span;                  /* how many shapes this is, with those inside it */
+    uint32_t inner, n_inner;        /* the shapes inside it; a struct's are in order of name */
+    uint32_t number;                /* of a field, in its struct */
     uint32_t name_start, name_size; /* of a field, in argument NAMES */
 } shape;
 
@@ -173,13 +174,24 @@ static bool put_collection(conformer *self, const volley_json *value, uint32_t i
     return true;
 }
 
-static bool has_name(const conformer *self, shape field, const volley_json *name)
+static bool find_field(const conformer *self, shape parent, volley_scanner name, uint32_t *out)
 {
-    return volley_scan_left(&name->text) == field.name_size &&
-           memcmp(name->text.at, self->names + field.name_start, field.name_size) == 0;
+    size_t size = volley_scan_left(&name);
+    for (uint32_t low = parent.inner, high = low + parent.n_inner; low < high;) {
+        *out = low + (high - low) / 2;
+        shape field = shape_at(self, *out);
+        int order =
+            memcmp(name.at, self->names + field.name_start, size < field.name_size ? size : field.name_size);
+        if (order == 0 && size == field.name_size) return true;
+        if (order < 0 || (order == 0 && size < field.name_size))
+            high = *out;
+        else
+            low = *out + 1;
+    }
+    return false;
 }
 
-static void put_field_name(volley_call *call, int number)
+static void put_field_name(volley_call *call, uint32_t number)
 {
     char text[16], *at = text + sizeof text;
     do *--at = (char)('0' + number % 10);
@@ -189,39 +201,23 @@ static void put_field_name(volley_call *call, int number)
     volley_put(call, "\":", 2);
 }
 
-/* A field that does not fit is null, and the others stay. Of members of one name, the last that fits counts.
- */
-static void put_field(conformer *self, const volley_json *object, uint32_t type, int number)
-{
-    volley_buffer *bytes = &self->call->bytes;
-    shape field = shape_at(self, type);
-    size_t start = bytes->size;
-    for (const volley_json *name = object + 1; name < object->next; name = name[1].next) {
-        if (!has_name(self, field, name)) continue;
-        size_t kept = bytes->size;
-        put_field_name(self->call, number);
-        if (!put_value(self, name + 1, type)) {
-            self->malformed = true;
-            bytes->size = kept;
-            continue;
-        }
-        volley_put_byte(self->call, ',');
-        if (kept == start) continue;
-        memmove(bytes->data + start, bytes->data + kept, bytes->size - kept);
-        bytes->size -= kept - start;
-    }
-}
-
-static bool put_struct(conformer *self, const volley_json *object, uint32_t type)
+/* A field that does not fit is null, and the others stay. Of members of one name Spark keeps the last and
+ * DuckDB the first, so they are written backwards. */
+static bool put_struct(conformer *self, const volley_json *object, shape type)
 {
     volley_buffer *bytes = &self->call->bytes;
     volley_put_byte(self->call, '{');
     size_t start = bytes->size;
-    uint32_t end = type + shape_at(self, type).span;
-    int number = 0;
-    for (uint32_t field = type + 1; field < end; field += shape_at(self, field).span)
-        put_field(self, object, field, number++);
-    bytes->size -= bytes->size > start; /* the last comma */
+    uint32_t field;
+    for (const volley_json *name = object->back; name; name = name->back) {
+        if (!find_field(self, type, name->text, &field)) continue;
+        size_t kept = bytes->size;
+        if (kept > start) volley_put_byte(self->call, ',');
+        put_field_name(self->call, shape_at(self, field).number);
+        if (put_value(self, name + 1, field)) continue;
+        self->malformed = true;
+        bytes->size = kept;
+    }
     volley_put_byte(self->call, '}');
     return true;
 }
@@ -247,9 +243,9 @@ static bool put_value(conformer *self, const volley_json *value, uint32_t type)
         if (!read_timestamp(call, value, wanted.kind == 'T', &number)) return false;
         put_time(call, volley_floor_divide(number, VOLLEY_DAY), volley_floor_modulo(number, VOLLEY_DAY));
         return true;
-    case '[': return value->kind == VOLLEY_JSON_ARRAY && put_collection(self, value, type + 1);
-    case 'm': return value->kind == VOLLEY_JSON_OBJECT && put_collection(self, value, type + 1);
-    default: return value->kind == VOLLEY_JSON_OBJECT && put_struct(self, value, type);
+    case '[': return value->kind == VOLLEY_JSON_ARRAY && put_collection(self, value, wanted.inner);
+    case 'm': return value->kind == VOLLEY_JSON_OBJECT && put_collection(self, value, wanted.inner);
+    default: return value->kind == VOLLEY_JSON_OBJECT && put_struct(self, value, wanted);
     }
 }
 
@@ -259,7 +255,7 @@ static bool put_root(conformer *self, const volley_json *root)
     bool wants_structs = shape_at(self, 0).kind == '[' && shape_at(self, 1).kind == '{';
     if (!wants_structs || root->kind != VOLLEY_JSON_OBJECT) return put_value(self, root, 0);
     volley_put_byte(self->call, '[');
-    put_struct(self, root, 1);
+    put_struct(self, root, shape_at(self, 1));
     volley_put_byte(self->call, ']');
     return true;
 }

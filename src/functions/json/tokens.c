@@ -130,9 +130,13 @@ static bool read_contents(reader *in, volley_json *token, int depth)
     token->kind = object ? VOLLEY_JSON_OBJECT : VOLLEY_JSON_ARRAY;
     if (read_mark(in, closing)) return true;
     do {
-        const volley_json *name = in->unused;
+        volley_json *name = in->unused;
         if (object && !(read_value(in, depth) && name->kind == VOLLEY_JSON_STRING && read_mark(in, ':')))
             return false;
+        if (object) {
+            name->back = token->back;
+            token->back = name;
+        }
         if (!read_value(in, depth)) return false;
     } while (read_mark(in, ','));
     return read_mark(in, closing);
@@ -143,6 +147,7 @@ static bool read_value(reader *in, int depth)
     skip_spaces(&in->text);
     if (in->text.at == in->text.end) return false;
     volley_json *token = in->unused++;
+    token->back = NULL;
     const char *start = in->text.at, *unsigned_part = start + (*start == '-');
     bool valid;
     if (*start == '"' || *start == '\'')

@@ -22,6 +22,7 @@ typedef struct volley_json {
     volley_json_kind kind;
     volley_scanner text;            /* a string's is decoded; for anything else, as it was written */
     const struct volley_json *next; /* the token after this one and all that is inside it */
+    const struct volley_json *back; /* an object's last name; for a name, the one before it; else NULL */
 } volley_json;
 
 typedef enum {

@@ -6,13 +6,12 @@ from volley.plan.errors import invalid
 from volley.plan.expressions import Expr
 from volley.plan.functions.arrays import array_and_element, concatenated, has_null
 from volley.plan.functions.coercion import unify
+from volley.plan.functions.kernels import kernel
+from volley.plan.functions.literals import FALSE, TRUE
 from volley.plan.functions.nested import array_type, once, require_order
-from volley.plan.functions.numbers import FLOATING
 from volley.plan.functions.table import Invocation, function, sql
 from volley.plan.functions.templates import unless_null
-from volley.plan.types import BOOLEAN, LONG, NULL, inner_types
-
-_POSITIONS = T.ArrayType(LONG, False)
+from volley.plan.types import BOOLEAN, LONG, NULL, STRING
 
 
 def _array_and_sought(call: Invocation) -> tuple[Expr, Expr]:
@@ -48,31 +47,15 @@ def _remove(call: Invocation) -> Expr:
     return once(value, lambda unwanted: unless_null(unwanted, sql(template, array.type, array, unwanted)))
 
 
-def _first_positions(array: Expr) -> Expr:
-    """Where each value first occurs, in order. To Spark, 0.0 and -0.0 are two values here."""
+def distinct(array: Expr, *other: Expr) -> Expr:
+    """The first of each value. `other` is an array, and whether a value must be in it or must not."""
     require_order(array)
-    key = "row(x, x = 0 AND signbit(x))" if isinstance(inner_types(array.type)[0], FLOATING) else "x"
-    pairs = sql(f"list_sort(list_transform({{0}}, lambda x, i: row({key}, i)))", array.type, array)
-    firsts = "list_filter({0}, lambda pair, i: i = 1 OR pair[1] IS DISTINCT FROM {0}[i - 1][1])"
-    template = f"list_sort(list_transform({firsts}, lambda pair: pair[2]))"
-    return once(pairs, lambda ordered: sql(template, _POSITIONS, ordered))
 
+    def kept(values: Expr) -> Expr:
+        marks = kernel("first_occurrences", T.ArrayType(STRING), values, *other)
+        return sql("list_where({0}, CAST({1} AS BOOLEAN[]))", array.type, values, marks)
 
-def distinct(array: Expr) -> Expr:
-    return once(
-        array, lambda values: sql("list_select({0}, {1})", array.type, values, _first_positions(values))
-    )
-
-
-def _without(array: Expr, unwanted: Expr) -> Expr:
-    template = "list_select({0}, list_filter({1}, lambda position: position > len({2})))"
-    return once(
-        unwanted,
-        lambda first: once(
-            concatenated([first, array]),
-            lambda both: sql(template, array.type, both, _first_positions(both), first),
-        ),
-    )
+    return once(array, kept)
 
 
 @function("array_distinct", 1)
@@ -99,11 +82,9 @@ def _difference(call: Invocation) -> Expr:
     left, right = _two_arrays(call)
     assert isinstance(left.type, T.ArrayType)
     has_nulls = array_type(call, 0).containsNull
-    if call.name == "array_except":
-        result = _without(left, right)
-    else:
-        result = once(left, lambda values: _without(values, _without(values, right)))
-        has_nulls &= array_type(call, 1).containsNull
+    shared = call.name == "array_intersect"
+    has_nulls &= not shared or array_type(call, 1).containsNull
+    result = distinct(left, right, TRUE if shared else FALSE)
     return sql("{0}", T.ArrayType(left.type.elementType, has_nulls), result)
 
 

@@ -87,23 +87,23 @@ def _all_nullable(type_: DataType) -> DataType:
     return type_
 
 
-def _shapes(type_: DataType, name: str, names: bytearray, as_written: bool) -> list[bytes]:
-    if type(type_) not in _KINDS:
-        raise refused(f"reading {quoted(type_)} from JSON")
-    kind = b"S" if as_written and type_ == STRING else _KINDS[type(type_)]
-    precision = bits(type_) if kind == b"i" else getattr(type_, "precision", 0)
-    place = (len(names), len(name.encode()))
-    names += name.encode()
-    parts = (
-        [(f.dataType, f.name) for f in type_]
-        if isinstance(type_, T.StructType)
-        else [(t, "") for t in inner_types(type_)[-1:]]
-    )
-    inner = [shape for part in parts for shape in _shapes(*part, names, as_written)]
-    return [
-        struct.pack("=cBBxIII", kind, precision, getattr(type_, "scale", 0), len(inner) + 1, *place),
-        *inner,
-    ]
+def _layout(root: DataType, as_written: bool) -> list[Expr]:
+    """The shapes and the names of fields, as conform.c reads them."""
+    shapes, names = bytearray(), bytearray()
+    queue = [(b"", 0, root)]
+    for name, number, type_ in queue:  # it grows, so that the parts of a type lie together
+        if type(type_) not in _KINDS:
+            raise refused(f"reading {quoted(type_)} from JSON")
+        if isinstance(type_, T.StructType):
+            parts = sorted((field.name.encode(), i, field.dataType) for i, field in enumerate(type_))
+        else:
+            parts = [(b"", 0, inner) for inner in inner_types(type_)[-1:]]
+        kind = b"S" if as_written and type_ == STRING else _KINDS[type(type_)]
+        digits = (bits(type_) if kind == b"i" else getattr(type_, "precision", 0), getattr(type_, "scale", 0))
+        shapes += struct.pack("=cBBx5I", kind, *digits, len(queue), len(parts), number, len(names), len(name))
+        names += name
+        queue += parts
+    return [Literal(value=bytes(part), type=BINARY) for part in (shapes, names)]
 
 
 def read_json(
@@ -114,12 +114,10 @@ def read_json(
     `options` are TIME_OPTIONS. If `as_written`, a number or object that is read as a string keeps its own
     text, as it does in a file.
     """
-    names = bytearray()
-    shapes = b"".join(_shapes(type_, "", names, as_written))
-    layout = [Literal(value=bytes(part), type=BINARY) for part in (shapes, names)]
+    layout = _layout(type_, as_written)
     zone = text(options.get("timezone", context.time_zone))
     patterns = [reading_steps(options.get(key, "")) for key in TIME_OPTIONS[:3]]
-    conformed = kernel("conform_json", STRING, document, *layout, zone, zone_folder(), *patterns)
+    conformed = kernel("conform_json", STRING, document, *layout, zone, zone_folder(), *patterns, trying=True)
     result = T.StructType([T.StructField("value", _all_nullable(type_)), T.StructField("malformed", BOOLEAN)])
     return sql(f"from_json({{0}}, '\"{to_duckdb(result)}\"')", result, conformed, nullable=True)
 

@@ -22,6 +22,8 @@ _CASTS: dict[str, T.DataType] = {
     "decimal": T.DecimalType(10, 0),
     "string": STRING,
     "binary": types.BINARY,
+    "date": types.DATE,
+    "timestamp": types.TIMESTAMP,
 }
 
 

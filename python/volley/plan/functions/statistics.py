@@ -63,7 +63,7 @@ def _shape(call: Invocation) -> Expr:
         if call.name == "skewness"
         else f"{moment(4)} / pow({variance}, 2) - 3"
     )
-    deviations = once(collected(call, expect(call, 0, DOUBLE)), centered)
+    deviations = once(collected(call, expect(call, 0, DOUBLE), takes_window=False), centered)
     return once(deviations, lambda values: sql(template, DOUBLE, values, nullable=True))
 
 
@@ -142,11 +142,13 @@ def _mode_label(call: Invocation) -> str:
 
 @function("mode", 1, 2, label=_mode_label)
 def _mode(call: Invocation) -> Expr:
-    """The least of those that tie. Spark promises that only when asked to."""
+    """If asked, the least of those that tie."""
     value = call.args[0]
     if isinstance(value.type, NESTED):
         raise refused("the mode of arrays, maps or structs")
-    counts = aggregate(call, "histogram", T.MapType(value.type, LONG), value)
+    if not flag(call, 1):
+        return aggregate(call, "mode", value.type, value)
+    counts = aggregate(call, "histogram", T.MapType(value.type, LONG), value, takes_window=False)
     most = sql("list_max(map_values({0}))", LONG, counts)
     template = "list_min(list_where(map_keys({0}), list_transform(map_values({0}), lambda n: n = {1})))"
     return once(most, lambda top: sql(template, value.type, counts, top))
@@ -158,8 +160,9 @@ limit(
     "it beyond.",
 )
 limit("percentile median", "Frequencies and intervals are refused.")
-limit("mode", "Of values that tie it gives the least. Arrays, maps and structs are refused.")
+limit("mode", "Arrays, maps and structs are refused, and so is the deterministic form over a window.")
 limit(
     "stddev variance corr covar_samp skewness kurtosis",
     "These and their variants may differ from Spark's in the last digits, as Spark's own do between runs.",
 )
+limit("skewness kurtosis", "They are refused over a window.")

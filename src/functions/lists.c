@@ -1,0 +1,79 @@
+/* Arrays as sets. DuckDB's own set functions lose the order, and the nulls. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "arrow/compare.h"
+#include "functions/kernel.h"
+
+typedef struct {
+    const volley_layout *layout;
+    const struct ArrowArray *values;
+    int64_t row;
+    int64_t position;   /* in the first array; negative for an element of the second */
+    bool negative_zero; /* which Spark tells from zero here */
+} element;
+
+static int compare_values(const element *a, const element *b)
+{
+    int order = volley_compare_rows(a->layout, a->values, a->row, b->values, b->row);
+    return order ? order : a->negative_zero - b->negative_zero;
+}
+
+static int compare_elements(const void *left, const void *right)
+{
+    const element *a = left, *b = right;
+    int order = compare_values(a, b);
+    return order ? order : (a->position > b->position) - (a->position < b->position);
+}
+
+static int64_t start_of(const volley_call *call, int index, int64_t row)
+{
+    return volley_offset_at(call->args[index].array, call->args[index].type.width, row);
+}
+
+static int64_t length_of(const volley_call *call, int index)
+{
+    return start_of(call, index, call->row + 1) - start_of(call, index, call->row);
+}
+
+static void gather(const volley_call *call, int index, element *out)
+{
+    const volley_argument *list = &call->args[index];
+    const struct ArrowArray *values = list->array->children[0];
+    volley_type type = volley_type_of(list->schema->children[0]);
+    int64_t start = start_of(call, index, call->row), length = length_of(call, index);
+    for (int64_t i = 0; i < length; i++) {
+        bool is_real = type.kind == VOLLEY_TYPE_FLOAT && volley_is_valid(values, start + i);
+        double real = is_real ? volley_double_at(type, values, start + i) : 1;
+        out[i] =
+            (element){list->layout.children, values, start + i, index ? -1 : i, real == 0 && signbit(real)};
+    }
+}
+
+/* (array, other array, boolean). For each element, "1" if it is the first of its value, and whether the other
+ * array has that value is as the boolean says; otherwise "0". With one argument, only being first counts. */
+static volley_status first_occurrences(volley_call *call)
+{
+    bool paired = call->n_args > 1, wanted_in_other = paired && volley_arg_int(call, 2);
+    size_t length = (size_t)length_of(call, 0), total = length + (paired ? (size_t)length_of(call, 1) : 0);
+    element *sorted = volley_scratch(call, total * sizeof *sorted + length);
+    if (!sorted) return volley_no_memory(call->err);
+    char *marks = memset(sorted + total, '0', length);
+    gather(call, 0, sorted);
+    if (paired) gather(call, 1, sorted + length);
+    qsort(sorted, total, sizeof *sorted, compare_elements);
+
+    for (size_t i = 0; i < total; i++) {
+        if (sorted[i].position < 0) continue;
+        bool repeats = i > 0 && compare_values(&sorted[i - 1], &sorted[i]) == 0;
+        if (wanted_in_other ? repeats && sorted[i - 1].position < 0 : !repeats)
+            marks[sorted[i].position] = '1';
+    }
+    for (size_t i = 0; i < length; i++) {
+        volley_put_byte(call, marks[i]);
+        volley_end_item(call);
+    }
+    return VOLLEY_OK;
+}
+
+const volley_kernel volley_list_kernels[] = {{"first_occurrences", first_occurrences, false}, {0}};
