@@ -18,3 +18,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   target_sources(volley_objects PRIVATE src/kernels/neon.c)
   set_property(SOURCE src/kernels/select.c APPEND PROPERTY COMPILE_DEFINITIONS VOLLEY_NEON_KERNELS)
 endif()
+
+# Nothing here reads floating-point flags, and saying so lets loops with comparisons become vector code.
+file(GLOB_RECURSE scoring_sources src/kernels/*.c src/model/*.c)
+set_property(SOURCE ${scoring_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math)

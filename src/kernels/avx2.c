@@ -9,6 +9,7 @@
 #define CHUNKS_ARE_DIFFERENCES true
 #define FLOAT_CHUNKS 8
 #define DOUBLE_CHUNKS 2
+#define SET_CHUNKS 8
 #define IN_ORDER(vector) __asm__("" : "+x"(vector))
 
 INLINE int count_below(const float *node, float x)

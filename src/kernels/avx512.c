@@ -17,6 +17,7 @@
 #define CHUNKS_ARE_DIFFERENCES true
 #define FLOAT_CHUNKS 2
 #define DOUBLE_CHUNKS 2
+#define SET_CHUNKS 2
 
 INLINE int count_below(const float *node, float x)
 {

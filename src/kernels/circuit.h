@@ -42,6 +42,10 @@ typedef struct {
     volley_coding coding;
     uint32_t n_sets, place;
     const uint32_t *starts, *bins; /* a set's bins lie between two of `starts` */
+    /* If `n_chunks` is not 0, sets are made eight at a time instead, from a byte for each bin that has a
+     * bit for each set. Their vectors are then padded to a multiple of eight. */
+    const uint8_t *chunks;
+    int n_chunks;
 } volley_sets;
 
 /* The rows that go right at a split. */
@@ -82,8 +86,9 @@ typedef struct {
     const char *name, *engine_name;
     int vector_size;
 
-    int chunk_size;              /* leaves that one byte shuffle chooses among */
-    int max_chunks[2];           /* up to which shuffles beat loads, for floats and for doubles */
+    int chunk_size;    /* leaves that one byte shuffle chooses among */
+    int max_chunks[2]; /* up to which shuffles beat loads, for floats and for doubles */
+    int max_set_chunks;
     bool chunks_are_differences; /* each is XORed with the one before */
 
     /* `work` has room for a vector for each bin, and `marks` for each leaf and the spare ones. `sums` has a

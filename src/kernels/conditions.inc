@@ -61,22 +61,17 @@ static void find_bins(const volley_thresholds *thresholds, volley_numbers values
         for (int i = 0; i < n; i++) x.items[i] = (float)(exact[i] = volley_clean(rules, values.doubles[i]));
         search(&thresholds->for_doubles, &x, n, bins);
         const double *cuts = thresholds->cuts;
-        for (int i = 0; i < n; i++)
-            if (__builtin_expect(cuts[bins->items[i]] < exact[i], false)) /* they round to the same float */
-                bins->items[i] = volley_bin_of(cuts, thresholds->n_cuts, exact[i]) - 1;
+        _Pragma("GCC unroll 4") for (int i = 0; i < n;
+                                     i++) if (__builtin_expect(cuts[bins->items[i]] < exact[i],
+                                                               false)) /* they round to the same float */
+            bins->items[i] = volley_bin_of(cuts, thresholds->n_cuts, exact[i]) - 1;
     }
     for (int i = 0; i < BLOCK; i++) bins->items[i] += x.items[i] == x.items[i];
 }
 
-static void bins_to_planes(const bin_block *bins, int shift, bits planes[8])
+INLINE void narrow_bins(const bin_block *restrict bins, int shift, bits digits[restrict 8])
 {
-    union {
-        uint8_t items[BLOCK];
-        bits vectors[8];
-    } digits;
-    for (int i = 0; i < BLOCK; i++) digits.items[i] = (uint8_t)(bins->items[i] >> shift);
-    UNROLL for (int i = 0; i < 8; i++) planes[i] = digits.vectors[i];
-    transpose(planes);
+    for (int i = 0; i < BLOCK; i++) ((uint8_t *)digits)[i] = (uint8_t)(bins->items[i] >> shift);
 }
 
 /* Sets `table[t]`, for t below `count`, to the rows whose number in `planes` is at least t. */
@@ -98,8 +93,10 @@ static void make_thresholds(const volley_thresholds *thresholds, volley_numbers 
     bits planes[VOLLEY_MAX_BIN_BITS];
     int low_bits = thresholds->low_bits, n_bits = low_bits + thresholds->high_bits;
     find_bins(thresholds, values, n, &bins);
-    bins_to_planes(&bins, 0, planes);
-    if (n_bits > 8) bins_to_planes(&bins, 8, planes + 8);
+    for (int b = 0; b < n_bits; b += 8) {
+        narrow_bins(&bins, b, planes + b);
+        transpose(planes + b);
+    }
 
     bits *high = vector_at(table, thresholds->high), *low = vector_at(table, thresholds->low);
     fill_at_least(planes, low_bits, 1U << low_bits, low);
@@ -109,24 +106,50 @@ static void make_thresholds(const volley_thresholds *thresholds, volley_numbers 
     for (uint32_t t = 0; t < thresholds->n_high; t++) with_missing[t] = high[t] | missing;
 }
 
+#if SET_CHUNKS
+static void make_sets_by_shuffles(const volley_sets *sets, const bin_block *bins, bits *out)
+{
+    bits digits[8];
+    narrow_bins(bins, 0, digits);
+    const uint8_t *chunk = sets->chunks;
+    for (uint32_t s = 0; s < sets->n_sets; s += 8) {
+        bits members[8] = {0};
+        bytes first = {0};
+        for (int c = 0; c < sets->n_chunks; c++, chunk += CHUNK_SIZE, first += CHUNK_SIZE) {
+            UNROLL for (int j = 0; j < 8; j++) members[j] ^=
+                pick_bytes(chunk, (bits)((bytes)digits[j] - first));
+        }
+        transpose(members);
+        UNROLL for (int j = 0; j < 8; j++) out[s + j] = members[j];
+    }
+}
+#endif
+
+static void make_sets_by_members(const volley_sets *sets, const bin_block *bins, bits *rows_of_bin, bits *out)
+{
+    memset(rows_of_bin, 0, ((size_t)sets->coding.n_codes + VOLLEY_FIRST_CODE_BIN) * VECTOR_SIZE);
+    for (unsigned i = 0; i < BLOCK; i++)
+        ((uint8_t *)&rows_of_bin[bins->items[i]])[i % VECTOR_SIZE] |= 1U << i / VECTOR_SIZE;
+    const uint32_t *starts = sets->starts, *members = sets->bins;
+    for (uint32_t s = 0; s < sets->n_sets; s++) {
+        bits rows = {0};
+        for (uint32_t i = starts[s]; i < starts[s + 1]; i++) rows |= rows_of_bin[members[i]];
+        out[s] = rows;
+    }
+}
+
 static void make_sets(const volley_sets *sets, volley_numbers values, int n, void *table, void *work)
 {
-    uint32_t bins[BLOCK];
+    double widened[BLOCK];
+    for (int i = 0; values.floats && i < n; i++) widened[i] = values.floats[i];
+    const double *x = values.floats ? widened : values.doubles;
     volley_cleaning rules = sets->cleaning;
     volley_coding coding = sets->coding;
-    double x[BLOCK];
-    for (int i = 0; values.floats && i < n; i++) x[i] = values.floats[i];
-    const double *source = values.floats ? x : values.doubles;
-    for (int i = 0; i < n; i++) bins[i] = volley_code_bin_of(coding, volley_clean(rules, source[i]));
-
-    bits *rows_of_bin = work, *out = vector_at(table, sets->place);
-    memset(rows_of_bin, 0, ((size_t)coding.n_codes + VOLLEY_FIRST_CODE_BIN) * VECTOR_SIZE);
-    for (unsigned i = 0; i < (unsigned)n; i++)
-        ((uint8_t *)&rows_of_bin[bins[i]])[i % VECTOR_SIZE] |= 1U << i / VECTOR_SIZE;
-    for (uint32_t s = 0; s < sets->n_sets; s++) {
-        bits members = {0};
-        for (uint32_t i = sets->starts[s]; i < sets->starts[s + 1]; i++)
-            members |= rows_of_bin[sets->bins[i]];
-        out[s] = members;
-    }
+    bin_block bins;
+    for (int i = 0; i < n; i++) bins.items[i] = volley_code_bin_of(coding, volley_clean(rules, x[i]));
+    memset(bins.items + n, 0, (size_t)(BLOCK - n) * sizeof *bins.items);
+    if (!sets->n_chunks) make_sets_by_members(sets, &bins, work, vector_at(table, sets->place));
+#if SET_CHUNKS
+    if (sets->n_chunks) make_sets_by_shuffles(sets, &bins, vector_at(table, sets->place));
+#endif
 }

@@ -9,6 +9,7 @@
 #define CHUNKS_ARE_DIFFERENCES false /* its shuffle gives 0 past the chunk too */
 #define FLOAT_CHUNKS 2
 #define DOUBLE_CHUNKS 1
+#define SET_CHUNKS 8
 #define IN_ORDER(vector) __asm__("" : "+w"(vector))
 
 INLINE int count_below(const float *node, float x)

@@ -4,10 +4,11 @@
 
 #define KERNELS volley_portable_kernels
 #define NAME "portable"
-#define CHUNK_SIZE 0
+#define CHUNK_SIZE 1
 #define CHUNKS_ARE_DIFFERENCES false
 #define FLOAT_CHUNKS 0
 #define DOUBLE_CHUNKS 0
+#define SET_CHUNKS 0
 #define IN_ORDER(vector) (void)0
 
 INLINE int count_below(const float *node, float x)

@@ -68,14 +68,6 @@ INLINE void run_full(const volley_circuit_tree *tree, const void *table, bits pl
     UNROLL for (int b = 0; b < VOLLEY_MAX_FULL_DEPTH; b++) planes[b] = found[b];
 }
 
-INLINE void transpose_in_place(bits *planes)
-{
-    bits v[8];
-    UNROLL for (int i = 0; i < 8; i++) v[i] = planes[i];
-    transpose(v);
-    UNROLL for (int i = 0; i < 8; i++) planes[i] = v[i];
-}
-
 /* Gives the low byte of each row's leaf number in `out[0..7]`, and if need be the high byte after it. */
 INLINE void find_leaves(const volley_circuit_tree *tree, const void *table, bits *marks,
                         bits out[VOLLEY_MAX_LEAF_BITS])
@@ -91,8 +83,8 @@ INLINE void find_leaves(const volley_circuit_tree *tree, const void *table, bits
     else
         for (int b = 0; b < tree->leaf_bits; b++)
             out[b] = goes_right(table, ((const volley_condition *)tree->splits)[b]);
-    transpose_in_place(out);
-    if (tree->leaf_bits > 8) transpose_in_place(out + 8);
+    transpose(out);
+    if (tree->leaf_bits > 8) transpose(out + 8);
 }
 
 INLINE void add_vector(bits *sum, bits values, int size)
@@ -101,11 +93,13 @@ INLINE void add_vector(bits *sum, bits values, int size)
                                  : (bits)((doubles)*sum + (doubles)values);
 }
 
-#if CHUNK_SIZE
+#if FLOAT_CHUNKS
 /* Looks up each byte of the leaves' values by shuffles, then weaves the bytes into numbers of `size`. */
 INLINE void add_shuffled(const uint8_t *chunks, int n_chunks, const bits *leaves, int size, bits *sums)
 {
     for (int j = 0; j < 8; j++, sums += size) {
+        __asm__(""
+                : "+r"(chunks)); /* or the compiler copies the chunks to the stack, for lack of registers */
         bits leaf = spread(leaves[j], size), parts[8], woven[8];
         UNROLL for (int p = 0; p < size; p++) parts[p] = pick_bytes(chunks + p * CHUNK_SIZE, leaf);
         UNROLL for (int c = 1; c < n_chunks; c++)
@@ -158,33 +152,33 @@ INLINE void add_loaded(const uint8_t *values, const bits *leaves, bool two_bytes
 #undef LEAF
 }
 
-INLINE void add_leaves(const volley_circuit_tree *tree, const bits *leaves, int size, bits *sums)
+/* Kept apart, as the compiler would otherwise start on each of these before it knows which is wanted. */
+static __attribute__((noinline)) void add_loaded_leaves(const uint8_t *values, const bits *leaves,
+                                                        bool two_bytes, int size, void *sums)
 {
-    for (int32_t k = 0; k < tree->n_outputs; k++) {
-        const uint8_t *values = tree->leaves + (size_t)k * tree->leaves_size;
-        bits *sum = sums + (ptrdiff_t)(tree->first_output + k) * 8 * size;
-#if CHUNK_SIZE
-        if (tree->n_chunks) {
-            add_chunks(values, tree->n_chunks, leaves, size, sum);
-            continue;
-        }
-#endif
-        if (tree->leaf_bits > 8)
-            add_loaded(values, leaves, true, size, sum);
-        else
-            add_loaded(values, leaves, false, size, sum);
-    }
+    if (size == sizeof(float))
+        two_bytes ? add_loaded(values, leaves, true, sizeof(float), sums)
+                  : add_loaded(values, leaves, false, sizeof(float), sums);
+    else
+        two_bytes ? add_loaded(values, leaves, true, sizeof(double), sums)
+                  : add_loaded(values, leaves, false, sizeof(double), sums);
 }
 
 static void add_trees(const volley_circuit_tree *trees, int64_t n_trees, bool float32, const void *table,
                       void *marks, void *sums)
 {
+    int size = float32 ? sizeof(float) : sizeof(double);
     for (const volley_circuit_tree *tree = trees; tree < trees + n_trees; tree++) {
         bits leaves[VOLLEY_MAX_LEAF_BITS];
         find_leaves(tree, table, marks, leaves);
-        if (float32)
-            add_leaves(tree, leaves, sizeof(float), sums);
-        else
-            add_leaves(tree, leaves, sizeof(double), sums);
+        for (int32_t k = 0; k < tree->n_outputs; k++) {
+            const uint8_t *values = tree->leaves + (size_t)k * tree->leaves_size;
+            bits *sum = (bits *)sums + (ptrdiff_t)(tree->first_output + k) * 8 * size;
+            if (!tree->n_chunks) add_loaded_leaves(values, leaves, tree->leaf_bits > 8, size, sum);
+#if FLOAT_CHUNKS
+            if (tree->n_chunks && float32) add_chunks(values, tree->n_chunks, leaves, sizeof(float), sum);
+            if (tree->n_chunks && !float32) add_chunks(values, tree->n_chunks, leaves, sizeof(double), sum);
+#endif
+        }
     }
 }

@@ -39,11 +39,14 @@ INLINE void swap_bits(bits *a, bits *b, int shift, uint64_t mask)
 
 /* Turns a byte for each row into eight planes of bits, or back. In a plane, row r is bit r / VECTOR_SIZE of
  * byte r % VECTOR_SIZE. */
-INLINE void transpose(bits v[8])
+INLINE void transpose(bits vectors[8])
 {
+    bits v[8];
+    UNROLL for (int i = 0; i < 8; i++) v[i] = vectors[i];
     UNROLL for (int i = 0; i < 4; i++) swap_bits(&v[i], &v[i + 4], 4, 0x0F0F0F0F0F0F0F0F);
     UNROLL for (int i = 0; i < 4; i++) swap_bits(&v[i + (i & 2)], &v[i + (i & 2) + 2], 2, 0x3333333333333333);
     UNROLL for (int i = 0; i < 8; i += 2) swap_bits(&v[i], &v[i + 1], 1, 0x5555555555555555);
+    UNROLL for (int i = 0; i < 8; i++) vectors[i] = v[i];
 }
 
 #endif

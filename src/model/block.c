@@ -161,6 +161,20 @@ static const void *peek_cells(const selection *from, int width)
     return usable ? cells->data + from->picks.first * width : NULL;
 }
 
+/* The processor follows a few streams of memory by itself, not one for each column. Where columns are
+ * interleaved, each asks for its share of the next block. */
+static void prefetch_next_block(const selection *from, int32_t input)
+{
+    enum { CACHE_LINE = 64 };
+    const volley_cells *cells = &from->cells;
+    int64_t count = from->picks.count, width = cells->type.width, share = count * width;
+    if (from->picks.places || !cells->data || cells->type.kind == VOLLEY_TYPE_STRING || cells->stride < width)
+        return;
+    const uint8_t *next = cells->data + (from->picks.first + count) * cells->stride;
+    if (cells->stride != width) next += input * (share - width);
+    for (int64_t at = 0; at < share; at += CACHE_LINE) __builtin_prefetch(next + at, 0, 2);
+}
+
 static volley_numbers read_numbers(const volley_spec *spec, const selection *from, volley_block *block)
 {
     volley_numbers values = {peek_cells(from, sizeof(float)), peek_cells(from, sizeof(double))};
@@ -209,6 +223,8 @@ volley_status volley_block_read(const volley_rows *rows, volley_block *block, in
     *values = (volley_numbers){.doubles = block->doubles};
     volley_status status = select_cells(rows, block, column->input, &from, err);
     if (!status) {
+        if (block->first + 2 * (int64_t)block->count <= rows->count)
+            prefetch_next_block(&from, column->input);
         if (reads_categories(rows, column))
             status = read_codes(rows, c, &from, block->doubles, err);
         else if (mode)

@@ -63,7 +63,8 @@ static double decimal_to_double(__int128 unscaled, int scale, double power_of_te
 
 /* The loops are spelled out for each way of picking, so that the plain ones become vector code. */
 #define READ_LOOP(source_type, place, expression)                                                            \
-    for (int i = 0; i < picks.count; i++) {                                                                  \
+    _Pragma("GCC unroll 4") for (int i = 0; i < picks.count; i++)                                            \
+    {                                                                                                        \
         source_type x;                                                                                       \
         memcpy(&x, data + (place), sizeof x);                                                                \
         out[i] = (__typeof__(*out))(expression);                                                             \

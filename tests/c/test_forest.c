@@ -7,7 +7,7 @@
 #include "model/arena.h"
 #include "model/spec.h"
 
-enum { N_COLUMNS = 6, N_CODES = 70, MAX_ROWS = 700, N_SETS = 40, SET_WORDS = 3, N_LEAF_ROWS = 300 };
+enum { N_COLUMNS = 6, N_CODES = 70, MAX_ROWS = 700, N_SETS = 40, SET_WORDS = 10, N_LEAF_ROWS = 300 };
 
 static volley_error err;
 static uint64_t seed = 1;
@@ -141,7 +141,8 @@ static void make_forest(forest *f, recipe recipe)
     for (int32_t i = 0; i < spec->n_features; i++)
         features[i] = i < N_COLUMNS ? (volley_feature){.column = i, .code = -1}
                                     : (volley_feature){2, i - N_COLUMNS, 1, below(2) ? 0 : NAN};
-    for (int s = 0; s < N_SETS; s++) starts[s + 1] = starts[s] + (int32_t)below(SET_WORDS + 1);
+    uint32_t most_words = below(3) ? 1 + below(3) : SET_WORDS; /* few are shuffled, and many are not */
+    for (int s = 0; s < N_SETS; s++) starts[s + 1] = starts[s] + (int32_t)below(most_words + 1);
     for (int w = 0; w < N_SETS * SET_WORDS; w++) words[w] = below(1U << 16) << 16 | below(1U << 16);
     for (int i = 0; i < recipe.n_thresholds; i++) {
         double neighbour = i ? nextafter(f->thresholds[i - 1], 0) : 1;
@@ -159,7 +160,8 @@ static void make_forest(forest *f, recipe recipe)
 
 static double random_value(const forest *f, int column)
 {
-    if (f->recipe.categories && column < 3 && below(3)) return below(column == 2 ? 4 : N_CODES);
+    if (f->recipe.categories && column < 3 && below(3))
+        return below(column == 2 ? 4 : below(4) ? N_CODES : 33 * SET_WORDS);
     double threshold = f->thresholds[below((uint32_t)f->recipe.n_thresholds)],
            toward = below(2) ? INFINITY : -INFINITY;
     switch (below(8)) {

@@ -149,6 +149,39 @@ static volley_status lay_out_thresholds(circuit *c, const volley_channel *channe
     return made ? VOLLEY_OK : VOLLEY_NO_MEMORY;
 }
 
+static void encode_chunks(const volley_kernels *kernels, uint8_t *chunks, int n_chunks, size_t chunk_bytes)
+{
+    for (size_t c = (size_t)n_chunks; kernels->chunks_are_differences && c > 1; c--)
+        for (size_t i = 0; i < chunk_bytes; i++)
+            chunks[(c - 1) * chunk_bytes + i] ^= chunks[(c - 2) * chunk_bytes + i];
+}
+
+/* Sets `n_chunks` to 0 if the channel's sets are best made from their members. */
+static double cost_of_sets(const volley_channel *channel, const volley_kernels *kernels, int *n_chunks)
+{
+    int n_bins = channel->coding.n_codes + VOLLEY_FIRST_CODE_BIN;
+    *n_chunks = (n_bins + kernels->chunk_size - 1) / kernels->chunk_size;
+    double by_shuffles = (4.0 + *n_chunks) * channel->n_sets,
+           by_members = n_bins + member_cycles * (channel->n_members + 4.0 * channel->n_sets);
+    if (*n_chunks > kernels->max_set_chunks || by_members < by_shuffles) *n_chunks = 0;
+    return *n_chunks ? by_shuffles : by_members;
+}
+
+static bool lay_out_set_chunks(const circuit *c, volley_sets *sets, volley_arena *arena)
+{
+    size_t chunk = (size_t)c->kernels->chunk_size, group_size = (size_t)sets->n_chunks * chunk,
+           n_groups = (sets->n_sets + 7) / 8;
+    uint8_t *chunks = volley_arena_alloc(arena, n_groups, group_size);
+    if (!chunks) return false;
+    for (uint32_t s = 0; s < sets->n_sets; s++)
+        for (uint32_t i = sets->starts[s]; i < sets->starts[s + 1]; i++)
+            chunks[s / 8 * group_size + sets->bins[i]] |= 1U << s % 8;
+    for (size_t g = 0; g < n_groups; g++)
+        encode_chunks(c->kernels, chunks + g * group_size, sets->n_chunks, chunk);
+    sets->chunks = chunks;
+    return true;
+}
+
 /* Gathers the sets channel by channel. */
 static volley_status lay_out_sets(circuit *c, const volley_forest_plan *plan, volley_arena *arena)
 {
@@ -163,7 +196,7 @@ static volley_status lay_out_sets(circuit *c, const volley_forest_plan *plan, vo
         c->sets[i] = (volley_sets){.cleaning = channel->cleaning,
                                    .coding = channel->coding,
                                    .n_sets = channel->n_sets,
-                                   .place = reserve_vectors(c, channel->n_sets),
+                                   .place = reserve_vectors(c, channel->n_sets + -channel->n_sets % 8),
                                    .starts = starts + first_set[i],
                                    .bins = bins};
         need_work(c, (size_t)channel->coding.n_codes + VOLLEY_FIRST_CODE_BIN);
@@ -175,6 +208,10 @@ static volley_status lay_out_sets(circuit *c, const volley_forest_plan *plan, vo
     for (const volley_plan_set *set = plan->sets; set < end; set++)
         memcpy(bins + starts[first_set[set->channel] + set->number],
                (const uint32_t *)plan->set_bins.data + set->start, set->size * sizeof *bins);
+    for (int64_t i = 0; i < plan->n_channels; i++) {
+        if (plan->channels[i].has_sets) cost_of_sets(&plan->channels[i], c->kernels, &c->sets[i].n_chunks);
+        if (c->sets[i].n_chunks && !lay_out_set_chunks(c, &c->sets[i], arena)) return VOLLEY_NO_MEMORY;
+    }
     return VOLLEY_OK;
 }
 
@@ -228,9 +265,10 @@ static double choose_shape(const volley_forest_plan *plan, int64_t t, const voll
 
 double volley_circuit_cost(const volley_forest_plan *plan, const volley_kernels *kernels)
 {
-    double cycles =
-        member_cycles * ((double)plan->set_bins.size / sizeof(uint32_t) + 4 * (double)plan->n_sets);
-    for (int64_t i = 0; i < plan->n_channels; i++) cycles += plan->channels[i].coding.n_codes;
+    double cycles = 0;
+    int n_chunks;
+    for (int64_t i = 0; i < plan->n_channels; i++)
+        cycles += cost_of_sets(&plan->channels[i], kernels, &n_chunks);
     volley_circuit_tree shape;
     for (int64_t t = 0; t < plan->spec->forest.n_trees; t++) cycles += choose_shape(plan, t, kernels, &shape);
     return cycles / (8 * kernels->vector_size) + bin_cycles * (double)plan->n_channels;
@@ -293,9 +331,7 @@ static void lay_out_leaves(const circuit *c, const volley_forest_plan *plan, int
         for (int32_t i = 0; i < plan->trees[t].n_nodes; i++)
             for (uint32_t n = 0; nodes[i].channel < 0 && n < spans[i].count; n++)
                 store_leaf(c, tree, leaves, spans[i].first + n, volley_leaf_value(c->spec, t, &nodes[i], k));
-        for (size_t at = (size_t)tree->n_chunks * chunk_bytes;
-             c->kernels->chunks_are_differences && at > chunk_bytes; at--)
-            leaves[at - 1] ^= leaves[at - 1 - chunk_bytes];
+        encode_chunks(c->kernels, leaves, tree->n_chunks, chunk_bytes);
     }
 }
 

@@ -114,6 +114,7 @@ static uint32_t intern_set(planner *p, int32_t channel, size_t start)
     volley_channel *owner = &plan->channels[channel];
     int32_t n_codes = size ? (int32_t)((const uint32_t *)(bins + size))[-1] - VOLLEY_FIRST_CODE_BIN + 1 : 0;
     if (n_codes > owner->coding.n_codes) owner->coding.n_codes = n_codes;
+    owner->n_members += (uint32_t)(size / sizeof(uint32_t));
     plan->sets[plan->n_sets] = (volley_plan_set){
         channel, owner->n_sets++, (uint32_t)(start / sizeof(uint32_t)), (uint32_t)(size / sizeof(uint32_t))};
     p->set_slots[at] = (int32_t)++plan->n_sets;

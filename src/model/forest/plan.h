@@ -12,7 +12,7 @@ typedef struct {
     volley_cleaning cleaning;
     bool has_sets; /* rather than thresholds */
     volley_coding coding;
-    uint32_t n_sets;
+    uint32_t n_sets, n_members;
     bool sends_missing[2]; /* whether any threshold sends it left, and right */
     double *cuts;          /* once ranked: distinct and ascending, with infinity after them */
     uint32_t n_cuts;
