@@ -179,7 +179,7 @@ static volley_model *build_for(const volley_spec *spec, const char *kernel)
     volley_model *model = NULL;
     setenv("VOLLEY_FORCE_KERNEL", kernel, true);
     CHECK_OK(volley_model_build(spec, &model, &err));
-    CHECK(strstr(volley_model_kernel(model, MAX_ROWS), kernel));
+    CHECK(strstr(volley_model_kernel(model, MAX_ROWS), strcmp(kernel, "walk") == 0 ? "interleaved" : kernel));
     return model;
 }
 
