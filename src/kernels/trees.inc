@@ -101,12 +101,12 @@ INLINE void add_shuffled(const uint8_t *chunks, int n_chunks, const bits *leaves
         __asm__(""
                 : "+r"(chunks)); /* or the compiler copies the chunks to the stack, for lack of registers */
         bits leaf = spread(leaves[j], size), parts[8], woven[8];
-        UNROLL for (int p = 0; p < size; p++) parts[p] = pick_bytes(chunks + p * CHUNK_SIZE, leaf);
+        UNROLL for (int p = 0; p < size; p++) parts[p] = pick_bytes(chunks + (ptrdiff_t)p * CHUNK_SIZE, leaf);
         UNROLL for (int c = 1; c < n_chunks; c++)
         {
             leaf = (bits)((bytes)leaf - CHUNK_SIZE);
             UNROLL for (int p = 0; p < size; p++) parts[p] ^=
-                pick_bytes(chunks + (c * size + p) * CHUNK_SIZE, leaf);
+                pick_bytes(chunks + (ptrdiff_t)(c * size + p) * CHUNK_SIZE, leaf);
         }
         UNROLL for (int width = 1; width < size; width *= 2)
         {

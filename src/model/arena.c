@@ -22,6 +22,13 @@ void *volley_arena_alloc(volley_arena *arena, size_t count, size_t size)
     return start + -(uintptr_t)start % CACHE_LINE;
 }
 
+bool volley_arena_alloc_to(volley_arena *arena, void *pointer, size_t count, size_t size)
+{
+    void *items = volley_arena_alloc(arena, count, size);
+    memcpy(pointer, &items, sizeof items);
+    return items;
+}
+
 void *volley_arena_copy(volley_arena *arena, const void *bytes, size_t size)
 {
     void *copy = volley_arena_alloc(arena, size + 1, 1);

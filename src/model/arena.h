@@ -2,6 +2,7 @@
 #ifndef VOLLEY_MODEL_ARENA_H
 #define VOLLEY_MODEL_ARENA_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
@@ -12,7 +13,8 @@ typedef struct {
 void *volley_arena_alloc(volley_arena *arena, size_t count, size_t size);
 
 /* Points `array` at `count` new items, and is true if that worked. */
-#define VOLLEY_ALLOC(arena, array, count) ((array) = volley_arena_alloc(arena, count, sizeof *(array)))
+#define VOLLEY_ALLOC(arena, array, count) volley_arena_alloc_to(arena, &(array), count, sizeof *(array))
+bool volley_arena_alloc_to(volley_arena *arena, void *pointer, size_t count, size_t size);
 
 /* A copy of `size` bytes, with a zero byte after it. */
 void *volley_arena_copy(volley_arena *arena, const void *bytes, size_t size);

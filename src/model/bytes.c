@@ -32,7 +32,8 @@ static const void *move_items(codec *c, const void *items, int64_t count, size_t
                              !volley_buffer_append(c->out, zeroes, padding));
         return items;
     }
-    if ((c->failed = size + padding > c->left)) return NULL;
+    c->failed = size + padding > c->left;
+    if (c->failed) return NULL;
     const void *found = c->at;
     c->at += size + padding;
     c->left -= size + padding;

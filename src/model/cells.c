@@ -110,7 +110,7 @@ static double decimal_to_double(__int128 unscaled, int scale, double power_of_te
 #define READ_CELLS(cases, absent)                                                                            \
     const uint8_t *data = cells->data;                                                                       \
     const int64_t stride = cells->stride;                                                                    \
-    uint16_t gaps[VOLLEY_MAX_BLOCK_ROWS];                                                                    \
+    uint16_t gaps[VOLLEY_MAX_BLOCK_ROWS] = {0};                                                              \
     int n_gaps = find_gaps(cells, picks, gaps);                                                              \
     switch (n_gaps == picks.count ? 0 : KIND(cells->type.kind, cells->type.width)) {                         \
         cases;                                                                                               \

@@ -36,8 +36,8 @@ static bool fill_in_defaults(volley_spec *spec, volley_arena *arena)
 static volley_status index_categories(volley_model *model, volley_error *err)
 {
     const volley_spec *spec = &model->spec;
-    if (!VOLLEY_ALLOC(&model->arena, model->indexes, spec->n_columns) ||
-        !(model->input_categories = volley_arena_alloc(&model->arena, spec->n_inputs, sizeof(void *))))
+    model->input_categories = volley_arena_alloc(&model->arena, spec->n_inputs, sizeof(void *));
+    if (!model->input_categories || !VOLLEY_ALLOC(&model->arena, model->indexes, spec->n_columns))
         return volley_no_memory(err);
     for (int64_t c = spec->n_columns - 1; c >= 0; c--) {
         const volley_column *column = &spec->columns[c];
@@ -222,7 +222,7 @@ const volley_engine *volley_cheapest_engine(const volley_engines *engines, int64
 {
     rows = rows < 1 ? 1 : rows > VOLLEY_MAX_BLOCK_ROWS ? VOLLEY_MAX_BLOCK_ROWS : rows;
     const volley_engine *best = engines->items[0];
-    for (int i = 1; i < engines->count; i++)
+    for (int i = 1; i < VOLLEY_MAX_ENGINES && i < engines->count; i++)
         if (volley_engine_cost(engines->items[i], rows) < volley_engine_cost(best, rows))
             best = engines->items[i];
     return best;

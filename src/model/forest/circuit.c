@@ -118,13 +118,13 @@ static bool lay_out_search(const volley_channel *channel, bool round_down, volle
     uint32_t step = 1;
     for (; channel->n_cuts / step > MAX_PIVOTS; step *= VOLLEY_FAN) search->n_levels++;
     search->n_pivots = (int)(channel->n_cuts / step);
-    if (!(search->pivots = sample_cuts(channel, step, (uint32_t)search->n_pivots, round_down, arena)))
-        return false;
+    search->pivots = sample_cuts(channel, step, (uint32_t)search->n_pivots, round_down, arena);
+    if (!search->pivots) return false;
     for (int level = 0; level < search->n_levels; level++) {
         uint32_t n_nodes = channel->n_cuts / step + 1;
         step /= VOLLEY_FAN;
-        if (!(search->levels[level] = sample_cuts(channel, step, n_nodes * VOLLEY_FAN, round_down, arena)))
-            return false;
+        search->levels[level] = sample_cuts(channel, step, n_nodes * VOLLEY_FAN, round_down, arena);
+        if (!search->levels[level]) return false;
     }
     return true;
 }

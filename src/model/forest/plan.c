@@ -175,7 +175,7 @@ static volley_status plan_split(planner *p, const volley_node *split, volley_pla
 static int32_t spec_node(const volley_tree *tree, int32_t id, int32_t depth)
 {
     int32_t full_depth = tree->oblivious_depth;
-    if (!full_depth) return tree->first_node + id;
+    if (full_depth <= 0) return tree->first_node + id;
     return tree->first_node +
            (depth < full_depth ? full_depth - 1 - depth : full_depth + id - ((1 << full_depth) - 1));
 }

@@ -258,7 +258,8 @@ static volley_status read_features(reader *r)
     for (int k = NAMES; k <= INFOS; k++)
         if (!r->header[k] || count_words(r->header[k]) != spec->n_inputs) return corrupt(r, header_keys[k]);
     const char **names = volley_draft_alloc(r->draft, (size_t)spec->n_inputs, sizeof(char *));
-    if (!names || !(r->columns = volley_draft_columns(r->draft))) return volley_no_memory(r->err);
+    r->columns = volley_draft_columns(r->draft);
+    if (!names || !r->columns) return volley_no_memory(r->err);
     char *rest = NULL;
     for (int i = 0; i < spec->n_inputs; i++) {
         char unnamed[24];
@@ -354,13 +355,13 @@ static volley_status read_categories(reader *r, const char *json, char *declared
 
 static volley_status read_trailer(reader *r)
 {
-    char *declared = NULL, *json = NULL, *value;
+    char *declared = NULL, *json = NULL;
     bool in_parameters = false;
     for (; r->line; next_line(r)) {
         if (after(r->line, "parameters:") || after(r->line, "end of parameters"))
             in_parameters = *r->line == 'p';
-        if ((value = after(r->line, "[categorical_feature: "))) declared = value;
-        if ((value = after(r->line, "pandas_categorical:"))) json = value;
+        if (!declared) declared = after(r->line, "[categorical_feature: ");
+        if (!json) json = after(r->line, "pandas_categorical:");
     }
     if (in_parameters)
         return volley_fail(r->err, VOLLEY_BAD_MODEL,

@@ -73,12 +73,12 @@ static bool read_item(parser *p, volley_values *list)
 {
     volley_values_kind kind;
     int32_t i = list->count;
-    bool is_true;
-    if (accept(p, "\"")) {
+    bool is_true = accept(p, "true");
+    if (!is_true && accept(p, "\"")) {
         if (!read_string(p)) return false;
         kind = VOLLEY_TEXTS;
         p->integers[i + 1] = p->text - list->text;
-    } else if ((is_true = accept(p, "true")) || accept(p, "false")) {
+    } else if (is_true || accept(p, "false")) {
         kind = VOLLEY_BOOLEANS;
         p->integers[i] = is_true;
     } else {
@@ -118,8 +118,8 @@ volley_status volley_read_pandas_categories(const char *json, volley_draft *draf
         !VOLLEY_ALLOC(&draft->arena, p.text, size))
         return volley_no_memory(err);
     bool read = accept(&p, "[");
-    while (read && !accept(&p, "]"))
-        read = *count < limit && (!*count || accept(&p, ",")) && read_list(&p, &lists[(*count)++]);
+    for (; read && !accept(&p, "]"); ++*count)
+        read = *count < limit && (!*count || accept(&p, ",")) && read_list(&p, &lists[*count]);
     if (!read && !*p.at)
         return volley_fail(err, VOLLEY_BAD_MODEL, "the LightGBM model's 'pandas_categorical' is cut short");
     if (!read || p.mixed)

@@ -73,7 +73,7 @@ static bool skip(parser *p, uint64_t size)
     return true;
 }
 
-static bool accept(parser *p, char marker)
+static bool accept(parser *p, int marker)
 {
     return p->at < p->end && *p->at == marker && skip(p, 1);
 }
@@ -124,7 +124,8 @@ static bool read_value(parser *p, bool has_key, int depth)
     size_t place = p->values->size;
     if (depth > MAX_DEPTH || place / sizeof value > MAX_VALUES) return false;
     if ((has_key && !read_string(p, &value.key, &value.key_size)) || !skip(p, 1)) return false;
-    if ((p->out_of_memory = !volley_buffer_extend(p->values, sizeof value))) return false;
+    p->out_of_memory = !volley_buffer_extend(p->values, sizeof value);
+    if (p->out_of_memory) return false;
     value.marker = (char)p->at[-1];
     value.data = p->at;
     bool read;

@@ -80,7 +80,8 @@ static volley_status read_shape(reader *r)
     if (classes < 0 || spec->n_outputs < 1 || spec->n_outputs > VOLLEY_MAX_OUTPUTS)
         return volley_xgboost_corrupt(r->err, "num_class");
     spec->float32_features = spec->float32_sums = true;
-    if (!(r->columns = volley_draft_columns(r->draft))) return volley_no_memory(r->err);
+    r->columns = volley_draft_columns(r->draft);
+    if (!r->columns) return volley_no_memory(r->err);
     return volley_xgboost_expect_fields(
         parameters, "base_score boost_from_average num_class num_feature num_target ", r->err);
 }
@@ -95,8 +96,8 @@ static volley_status read_names(reader *r)
     if (!names) return volley_no_memory(r->err);
     for (uint32_t i = 0; i < count; i++, name = volley_ubj_next(name)) {
         if (name->marker != 'S') return volley_xgboost_corrupt(r->err, "feature_names");
-        if (!(names[i] = volley_arena_copy(&r->draft->arena, name->data, name->count)))
-            return volley_no_memory(r->err);
+        names[i] = volley_arena_copy(&r->draft->arena, name->data, name->count);
+        if (!names[i]) return volley_no_memory(r->err);
     }
     r->draft->spec.input_names = names;
     return VOLLEY_OK;
