@@ -57,7 +57,7 @@ class Reader:
     def relation(self, message: Any) -> Frame:
         _import_readers()
         plan_id = message.common.plan_id if message.common.HasField("plan_id") else None
-        if plan_id in self.known:
+        if plan_id is not None and plan_id in self.known:
             return self.known[plan_id]
         if plan_id is not None and (frame := self.context.cached(plan_id)):
             # A subquery must tell its own columns from those of the query around it.

@@ -86,7 +86,9 @@ class Join(SqlPlan):
 
     def filtered(self, conditions: Sequence[Expr], sink: Callable[[Plan, Sequence[Expr]], Plan]) -> Plan:
         """`conditions` are those that it takes. `sink` filters a side."""
-        lefts, rights, both = [], [], [*self.conditions]
+        lefts: list[Expr] = []
+        rights: list[Expr] = []
+        both = [*self.conditions]
         for condition in conditions:
             read = columns_in([condition])
             on_right = read <= self.right_columns and (bool(read) or self.kind == "RIGHT")
