@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -87,7 +88,9 @@ def test_an_example_runs(prefix, tmp_path, source):
 def test_a_udf_needs_only_the_header(prefix, tmp_path):
     options = [*STRICT, "-shared", "-fPIC", *flags(prefix, "--cflags")]
     output_of("cc", *options, EXAMPLES / "distance_udf.c", "-lm", "-o", tmp_path / "udf.so")
-    with volley.session() as spark:
+    with ExitStack() as cleanup:
+        spark = volley.session()
+        cleanup.callback(spark.stop)
         distance = volley.c_udf(tmp_path / "udf.so", "distance", "double")
         assert spark.sql("SELECT 3D x, 4D y").select(distance("x", "y")).first() == (5.0,)
 
