@@ -1,4 +1,4 @@
-"""How time and memory grow when one dimension of a job grows tenfold. Run it with `python -m bench.growth`."""
+"""How time and memory grow when one dimension of a job grows tenfold."""
 
 import os
 import subprocess
