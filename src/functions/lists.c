@@ -58,7 +58,7 @@ static volley_status first_occurrences(volley_call *call)
     size_t length = (size_t)length_of(call, 0), total = length + (paired ? (size_t)length_of(call, 1) : 0);
     element *sorted = volley_scratch(call, total * sizeof *sorted + length);
     if (!sorted) return volley_no_memory(call->err);
-    char *marks = memset(sorted + total, '0', length);
+    bool *kept = memset(sorted + total, 0, length);
     gather(call, 0, sorted);
     if (paired) gather(call, 1, sorted + length);
     qsort(sorted, total, sizeof *sorted, compare_elements);
@@ -66,11 +66,10 @@ static volley_status first_occurrences(volley_call *call)
     for (size_t i = 0; i < total; i++) {
         if (sorted[i].position < 0) continue;
         bool repeats = i > 0 && compare_values(&sorted[i - 1], &sorted[i]) == 0;
-        if (wanted_in_other ? repeats && sorted[i - 1].position < 0 : !repeats)
-            marks[sorted[i].position] = '1';
+        kept[sorted[i].position] = wanted_in_other ? repeats && sorted[i - 1].position < 0 : !repeats;
     }
     for (size_t i = 0; i < length; i++) {
-        volley_put_byte(call, marks[i]);
+        volley_put_byte(call, kept[i] ? '1' : '0');
         volley_end_item(call);
     }
     return VOLLEY_OK;

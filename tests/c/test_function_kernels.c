@@ -5,7 +5,7 @@
 #include "functions/digits.h"
 #include "functions/kernel.h"
 
-enum { MOST_ARGUMENTS = 6 };
+enum { MOST_ARGUMENTS = 8 };
 
 static const volley_type STRING = {.kind = VOLLEY_TYPE_STRING, .width = 8};
 static const volley_type LONG = {.kind = VOLLEY_TYPE_INT, .width = 8};
@@ -48,10 +48,15 @@ static void add_int(row *args, int64_t value)
     add(args, "l", &value, sizeof value);
 }
 
+static void add_bytes(row *args, const void *bytes, size_t size)
+{
+    int64_t offsets[] = {0, (int64_t)size};
+    add(args, "U", offsets, sizeof offsets)->buffers[2] = copy_of(bytes, size);
+}
+
 static void add_text(row *args, const char *text)
 {
-    int64_t offsets[] = {0, (int64_t)strlen(text)};
-    add(args, "U", offsets, sizeof offsets)->buffers[2] = copy_of(text, strlen(text));
+    add_bytes(args, text, strlen(text));
 }
 
 /* Consumes the arguments. Bad data gives a null. */
@@ -131,6 +136,67 @@ static void test_kernels_stay_within_their_buffers(void)
     }
 }
 
+/* With a few characters swapped for others of it, and perhaps cut short. */
+static void add_damaged(row *args, const char *sample)
+{
+    size_t size = strlen(sample);
+    char *text = copy_of(sample, size);
+    for (uint64_t left = random_below(4); left; left--) text[random_below(size)] = sample[random_below(size)];
+    add_bytes(args, text, random_below(4) ? size : random_below(size));
+    free(text);
+}
+
+static bool gives_a_value(const char *name, volley_type result, row *args)
+{
+    struct ArrowArray out = run(name, result, args);
+    bool valid = !out.null_count;
+    volley_array_reset(&out);
+    return valid;
+}
+
+static void test_damaged_times_are_read_within_their_buffers(void)
+{
+    static const uint8_t pattern[][4] = {{'y', 4, 18, 2}, {'M', 2, 2}, {'['},       {'b', 3},
+                                         {']'},           {'\'', '.'}, {'S', 1, 9}, {'X', 5}};
+    int n_cast = 0, n_parsed = 0;
+    for (int attempt = 0; attempt < 5000; attempt++) {
+        row args = {0};
+        add_damaged(&args, "-292024-11-03T01:30:59.1234567 UTC+05:30");
+        add_text(&args, "-18:00");
+        add_text(&args, "");
+        n_cast += gives_a_value("cast_to_timestamp", LONG, &args);
+        add_damaged(&args, "+29202411Nov.123456789-01:30:15");
+        add_bytes(&args, pattern, sizeof pattern);
+        n_parsed += gives_a_value("parse_time", LONG, &args);
+    }
+    CHECK(n_cast > 0 && n_parsed > 0);
+}
+
+static void test_damaged_json_is_read_within_its_buffers(void)
+{
+    const char *sample =
+        "{'a':[[1,-2.5e300,\"\\ud83d\\ude00\\n\"],[{\"a\":null}],0.12345678901234567],\"b\":\"2024-1-2\"}";
+    /* struct<a: array<string>, b: date> */
+    const struct {
+        uint8_t kind[4];
+        uint32_t inner, n_inner, number, name_start, name_size;
+    } shapes[] = {
+        {{'{'}, 1, 2, 0, 0, 0}, {{'['}, 3, 1, 0, 0, 1}, {{'D'}, 4, 0, 1, 1, 1}, {{'s'}, 4, 0, 0, 2, 0}};
+    int n_found = 0, n_read = 0;
+    for (int attempt = 0; attempt < 5000; attempt++) {
+        row args = {0};
+        add_damaged(&args, sample);
+        add_damaged(&args, "$['a'][0][*]");
+        n_found += gives_a_value("get_json_object", STRING, &args);
+        add_damaged(&args, sample);
+        add_bytes(&args, shapes, sizeof shapes);
+        add_text(&args, "ab");
+        while (args.count < MOST_ARGUMENTS) add_text(&args, "");
+        n_read += gives_a_value("conform_json", STRING, &args);
+    }
+    CHECK(n_found > 0 && n_read > 0);
+}
+
 static volley_int128 random_decimal(int digits)
 {
     volley_int128 value = 0;
@@ -186,6 +252,8 @@ static void test_digits_round_like_integers(void)
 int main(void)
 {
     test_kernels_stay_within_their_buffers();
+    test_damaged_times_are_read_within_their_buffers();
+    test_damaged_json_is_read_within_its_buffers();
     test_dividing_a_wide_product_gives_its_factor_back();
     test_digits_round_like_integers();
     return 0;

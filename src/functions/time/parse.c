@@ -192,7 +192,7 @@ static bool read_wall_time(reading *read, volley_text pattern, int64_t *out)
     const volley_pattern_step *next = (const volley_pattern_step *)pattern.data;
     const int64_t *values = read->values;
     int64_t days = 0;
-    return read_section(read, &next, next + (size_t)pattern.size / sizeof *next) &&
+    return read_section(read, &next, (const volley_pattern_step *)(pattern.data + pattern.size)) &&
            read->text.at == read->text.end && resolve_date(read, &days) && resolve_hour(read) &&
            values[SECOND] < 60 && llabs(values[OFFSET]) <= VOLLEY_LARGEST_OFFSET &&
            volley_checked_wall(days, values[HOUR], values[MINUTE],

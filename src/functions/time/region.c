@@ -58,7 +58,7 @@ static bool read_header(volley_scanner *file, size_t time_size, block *out)
 static void skip_abbreviation(volley_scanner *rule)
 {
     if (volley_scan_char(rule, '<'))
-        while (rule->at < rule->end && *rule->at++ != '>') continue;
+        while (rule->at < rule->end && !volley_scan_char(rule, '>')) rule->at++;
     else
         while (rule->at < rule->end && isalpha((uint8_t)*rule->at)) rule->at++;
 }

@@ -4,7 +4,7 @@ from volley.plan.expressions import Case, Coalesce, Expr
 from volley.plan.functions.casts import NESTED, cast
 from volley.plan.functions.coercion import expect, unify
 from volley.plan.functions.literals import TRUE, integer, null
-from volley.plan.functions.predicates import require_order
+from volley.plan.functions.nested import require_order
 from volley.plan.functions.table import Invocation, function, invoke, sql
 from volley.plan.functions.templates import slots
 from volley.plan.types import BOOLEAN, DOUBLE, FLOAT, NULL
@@ -81,7 +81,7 @@ def _nanvl(call: Invocation) -> Expr:
 @function("greatest least", 2, None)
 def _extreme(call: Invocation) -> Expr:
     args = unify(call.context, call.args, promote_strings=False)
-    require_order(call, args[0])
+    require_order(args[0])
     type_, nullable = args[0].type, all(arg.nullable for arg in args)
     if not isinstance(type_, NESTED):
         return sql(f"{call.name}({slots(len(args))})", type_, *args, nullable=nullable)

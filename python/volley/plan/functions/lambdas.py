@@ -12,6 +12,7 @@ from volley.plan.functions.casts import cast
 from volley.plan.functions.coercion import unify
 from volley.plan.functions.maps import entries_of, from_pairs, make_map
 from volley.plan.functions.nested import array_type, lambda_of, make_struct, map_type, once
+from volley.plan.functions.predicates import same_shape
 from volley.plan.functions.table import Invocation, UnboundLambda, function, sql
 from volley.plan.functions.templates import fields_of, keys_and_values, raising, transformed, unless_null
 from volley.plan.types import BOOLEAN, INT, LONG, NULL, inner_types, quoted, to_duckdb
@@ -101,13 +102,6 @@ def _quantified(call: Invocation, lambdas: _Lambdas) -> Expr:
     return once(tests, lambda results: sql(template, BOOLEAN, results, nullable=nullable))
 
 
-def _same_shape(left: T.DataType, right: T.DataType) -> bool:
-    lefts, rights = inner_types(left), inner_types(right)
-    if not lefts:
-        return left == right
-    return type(left) is type(right) and len(lefts) == len(rights) and all(map(_same_shape, lefts, rights))
-
-
 @_higher_order("aggregate reduce", 3, 4)
 def _reduce(call: Invocation, lambdas: _Lambdas) -> Expr:
     """DuckDB folds values of one type, so each is a pair of the total so far and an element."""
@@ -116,7 +110,7 @@ def _reduce(call: Invocation, lambdas: _Lambdas) -> Expr:
     pair = make_struct(("total", "element"), (total, element)).type
     before, current = Column(type=pair, nullable=False), Column(type=pair, nullable=False)
     merged = lambdas.apply(2, (fields_of(before)[0], fields_of(current)[1]))
-    if not _same_shape(merged.type, start.type):
+    if not same_shape(merged.type, start.type):
         raise call.mismatch(2, f"a lambda that gives {quoted(start.type)}")
     as_total = f"struct_pack(f0 := {{0}}, f1 := NULL::{to_duckdb(element.type)})"
     elements = f"list_transform({{0}}, lambda x: struct_pack(f0 := NULL::{to_duckdb(start.type)}, f1 := x))"

@@ -6,46 +6,40 @@ from decimal import Decimal
 
 from pyspark.sql import types as T
 
-from volley.plan.errors import invalid
 from volley.plan.expressions import And, Apply, Expr, Literal, is_volatile, may_fail
 from volley.plan.functions.arithmetic import INFIX, exact_type, has_decimal_operands, wrong_operands
 from volley.plan.functions.casts import NESTED, cast
 from volley.plan.functions.coercion import expect, unify
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.literals import integer
+from volley.plan.functions.nested import require_order
 from volley.plan.functions.numbers import wider_decimal
 from volley.plan.functions.table import Invocation, function, invoke, sql
 from volley.plan.functions.templates import slots
-from volley.plan.types import BOOLEAN, DOUBLE, FLOAT, INT, contains, inner_types, quoted
+from volley.plan.types import BOOLEAN, DOUBLE, FLOAT, INT, inner_types
 
 _LONGEST_SCAN = 32  # DuckDB compares each row with every value of an IN list
 _MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
-def require_order(call: Invocation, value: Expr) -> None:
-    if contains(value.type, (T.MapType, T.CalendarIntervalType)):
-        message = f"`{call.name}` cannot compare values of the type {quoted(value.type)}."
-        raise invalid("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", message)
-
-
-def _same_shape(left: T.DataType, right: T.DataType) -> bool:
+def same_shape(left: T.DataType, right: T.DataType) -> bool:
     """Whether two types differ in no more than the names and nullability of their parts."""
     lefts, rights = inner_types(left), inner_types(right)
     if not lefts:
         return left == right
-    return type(left) is type(right) and len(lefts) == len(rights) and all(map(_same_shape, lefts, rights))
+    return type(left) is type(right) and len(lefts) == len(rights) and all(map(same_shape, lefts, rights))
 
 
 def _comparable(call: Invocation, condition: str = "BINARY_OP_DIFF_TYPES") -> list[Expr]:
     first = call.args[0]
-    if all(_same_shape(first.type, arg.type) for arg in call.args):
+    if all(same_shape(first.type, arg.type) for arg in call.args):
         operands = list(call.args)
     elif len(call.args) == 2 and has_decimal_operands(call):
         common = wider_decimal(*map(exact_type, call.args))
         operands = [cast(call.context, arg, common) for arg in call.args]
     else:
         operands = unify(call.context, call.args, condition=condition)
-    require_order(call, operands[0])
+    require_order(operands[0])
     return operands
 
 
@@ -104,9 +98,9 @@ def _null_safe_equal(call: Invocation) -> Expr:
 def _in(call: Invocation) -> Expr:
     if len(call.args) == 1:
         return sql("false", BOOLEAN, nullable=call.args[0].nullable)
-    same = all(_same_shape(call.args[0].type, arg.type) for arg in call.args)
+    same = all(same_shape(call.args[0].type, arg.type) for arg in call.args)
     args = list(call.args) if same else unify(call.context, call.args)
-    require_order(call, args[0])
+    require_order(args[0])
     value, *choices = map(_unwrapped, args)
     nullable = any(arg.nullable for arg in args)
     constants = {choice for choice in choices if isinstance(choice, Literal)}
