@@ -20,13 +20,9 @@ def numbers(spark):
 )
 def test_a_guard_spares_the_rows_that_would_fail(numbers, guard, risky):
     kept = N_ROWS * 2 // 3
-    values = numbers.selectExpr(
-        f"{guard} AND {risky} > 0 AS every", f"NOT ({guard}) OR {risky} > 0 AS either"
-    )
-    assert values.groupBy("every", "either").count().orderBy("every").collect() == [
-        (False, True, N_ROWS - kept),
-        (True, True, kept),
-    ]
+    # One query each: Spark would compute what two columns share ahead of their guards.
+    assert sum(row[0] for row in numbers.selectExpr(f"{guard} AND {risky} > 0").collect()) == kept
+    assert all(row[0] for row in numbers.selectExpr(f"NOT ({guard}) OR {risky} > 0").collect())
     assert numbers.filter(f"{guard} AND {risky} > 0").count() == kept
     assert numbers.filter(guard).withColumn("v", F.expr(risky)).filter("v > 0").count() == kept
 
