@@ -80,6 +80,8 @@ def to_arrow(type_: DataType, *, for_duckdb: bool = False) -> pa.DataType:
         case T.ArrayType():
             return pa.large_list(pa.field("element", to_arrow(type_.elementType, for_duckdb=for_duckdb)))
         case T.MapType():
+            if type_.keyType == NULL:
+                raise refused("a column that is an empty map with no key type; cast it")
             return pa.map_(*(to_arrow(t, for_duckdb=for_duckdb) for t in (type_.keyType, type_.valueType)))
         case T.StructType():
             return pa.struct(
