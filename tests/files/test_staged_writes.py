@@ -54,6 +54,16 @@ def test_rows_keep_their_order_over_many_parts(tmp_path, monkeypatch):
     assert len(source(tmp_path / "out").files) > 10 and load(tmp_path / "out") == table
 
 
+def test_each_column_gets_the_encoding_that_suits_it(tmp_path):
+    noise = np.random.default_rng(0).normal(size=9000)
+    table = pa.table({"a.noise": noise, "rounded": noise.round(), "id": np.arange(9000)}).slice(3)
+    save(table, tmp_path / "out")
+    group = pq.read_metadata(next(tmp_path.glob("out/part-*"))).row_group(0)
+    chosen = [(group.column(at).compression, group.column(at).has_dictionary_page) for at in range(3)]
+    assert chosen == [("UNCOMPRESSED", False), ("SNAPPY", True), ("SNAPPY", False)]
+    assert load(tmp_path / "out") == table
+
+
 def test_each_spark_partition_gets_one_file(tmp_path, monkeypatch):
     monkeypatch.setattr(sinks, "ROW_GROUP_BYTES", 1)
     table = pa.table({"p": pa.array([0, 0, 0, 2, 2, 5], pa.int32()), "n": range(6)})

@@ -14,9 +14,11 @@ import pyarrow.compute as pc
 
 from volley.errors import DataError, UnsupportedError
 from volley.files.locations import Location, reading
+from volley.files.read_ahead import gather, map_ahead
 from volley.files.settings import Options
 
 BLOCK_BYTES = 4 << 20
+_RENDER_ROWS = 1 << 16
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
 
@@ -138,9 +140,9 @@ class LineEncoder:
         self._sink.write(self._encoder.encode(str(data, "utf-8")) if self._encoder else data)
 
     def write_table(self, table: pa.Table) -> None:
-        for batch in table.combine_chunks().to_batches():
-            if batch.num_rows:
-                self.write_lines(self._render(batch))
+        pieces = gather(table.to_batches(_RENDER_ROWS), BLOCK_BYTES // 4)
+        for rendered in map_ahead(lambda some: self._render(pa.concat_batches(some)), pieces):
+            self.write_lines(rendered)
 
     def close(self) -> None:
         self._sink.close()

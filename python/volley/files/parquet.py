@@ -1,66 +1,52 @@
-"""Parquet, through pyarrow's reader and writer of single files."""
+"""Parquet, through pyarrow's reader of single files."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from volley.files import layout
-from volley.files.formats import BATCH_BYTES, Encoder, FormatReader, FormatWriter
+from volley.files.formats import BATCH_BYTES, FormatReader
 from volley.files.hints import Comparison, Range, excludes
 from volley.files.listing import DataFile
 from volley.files.locations import Location, reading
+from volley.files.parquet_writer import SPARK_SCHEMA
+from volley.files.parquet_writer import Writer as Writer
 from volley.files.settings import FileSettings, Options
 
-_SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
-_SPARK_NAMES = {
-    pa.null(): "void",
-    pa.bool_(): "boolean",
-    pa.int8(): "byte",
-    pa.int16(): "short",
-    pa.int32(): "integer",
-    pa.int64(): "long",
-    pa.large_string(): "string",
-    pa.large_binary(): "binary",
-    pa.date32(): "date",
-    pa.timestamp("us", "UTC"): "timestamp",
-    pa.timestamp("us"): "timestamp_ntz",
-    pa.duration("us"): "interval day to second",
-}
 _MOST_ROWS = 1 << 17
 _TRIAL_ROWS = 128  # the footer does not tell how far a dictionary of long strings expands
-_SAMPLE_ROWS = 4096
 _THREADS_FROM_BYTES = 1 << 20
+_SMALL_FILE_BYTES = 1 << 18
 
 
 class ParquetFile:
     """One open file. Its columns go by their position at the top level."""
 
-    def __init__(self, source: pa.NativeFile, is_local: bool) -> None:
+    def __init__(self, source: pa.NativeFile, is_near: bool) -> None:
         self._reader = pq.ParquetReader()
         # Page by page is as fast as a memory map, holds no row group whole, and survives a truncation.
         self._reader.open(
             source,
-            buffer_size=1 << 16 if is_local else 0,
-            pre_buffer=not is_local,
+            buffer_size=1 << 16 if is_near and not isinstance(source, pa.BufferReader) else 0,
+            pre_buffer=not is_near,
             coerce_int96_timestamp_unit="us",
             binary_type=pa.large_binary(),
             list_type=pa.LargeListType,
             page_checksum_verification=True,
         )
-        self._is_local = is_local
+        self._is_near = is_near
         self.metadata: pq.FileMetaData = self._reader.metadata
         self.schema: pa.Schema = self._reader.schema_arrow
 
     def session_schema(self) -> pa.Schema:
         leaves = self.metadata.schema
         instants = (leaves.column(leaf).physical_type == "INT96" for leaf in range(len(leaves)))
-        spark = json.loads((self.metadata.metadata or {}).get(_SPARK_SCHEMA, '{"fields": []}'))
+        spark = json.loads((self.metadata.metadata or {}).get(SPARK_SCHEMA, '{"fields": []}'))
         intervals = {each["name"] for each in spark["fields"] if str(each["type"]).startswith("interval")}
         fields = [(field.name, layout.session_type(field.type, instants)) for field in self.schema]
         return pa.schema(
@@ -109,14 +95,11 @@ class ParquetFile:
         return Range(kind, low, high, nulls != 0, nulls != chunk.num_values)
 
     def batches(
-        self, groups: Sequence[int], columns: Sequence[int], threads: bool
+        self, groups: Sequence[int], leaves: Sequence[int], *, is_fixed: bool, threads: bool
     ) -> Iterator[pa.RecordBatch]:
-        leaves = self.leaves(columns)
-        kinds = self.schema.types
-        is_fixed = all(pa.types.is_primitive(kinds[column]) for column in columns)
-        rows = _batch_rows(8 * len(columns)) if is_fixed else _TRIAL_ROWS
+        rows = _batch_rows(8 * len(leaves)) if is_fixed else _TRIAL_ROWS
         # A remote reader buffers all the groups that it is asked for.
-        for some in [groups] if self._is_local and groups else [[group] for group in groups]:
+        for some in [groups] if self._is_near and groups else [[group] for group in groups]:
             for batch in self._reader.iter_batches(rows, some, leaves, use_threads=threads):
                 if not is_fixed:
                     rows = _batch_rows(batch.get_total_buffer_size() // batch.num_rows)
@@ -132,15 +115,15 @@ def _batch_rows(row_bytes: int) -> int:
 @contextmanager
 def open_parquet(location: Location) -> Iterator[ParquetFile]:
     with reading(location), location.filesystem.open_input_file(location.path) as source:
-        yield ParquetFile(source, location.is_local)
-
-
-def row_count(file: DataFile) -> int:
-    with open_parquet(file.location) as parquet:
-        return int(parquet.metadata.num_rows)
+        if source.size() < _SMALL_FILE_BYTES:  # one read, instead of one for each column
+            yield ParquetFile(pa.BufferReader(source.read_buffer()), is_near=True)
+        else:
+            yield ParquetFile(source, is_near=location.is_local)
 
 
 class Reader(FormatReader):
+    _last: _Projection | None = None
+
     def __init__(self, options: Options, settings: FileSettings) -> None:
         self._merge = options.flag("mergeSchema", settings.flag("spark.sql.parquet.mergeSchema", False))
         options.get("header", "inferSchema", "compression")  # often passed by habit; they mean nothing here
@@ -149,98 +132,64 @@ class Reader(FormatReader):
         merged = pa.schema([])
         for file in files if self._merge else files[:1]:
             with open_parquet(file.location) as parquet:
-                layout.check_distinct(parquet.schema.names, file.location)
+                self.check(file, parquet)
                 merged = pa.unify_schemas([merged, parquet.session_schema()])
         return merged
 
     def row_count(self, file: DataFile) -> int:
-        return row_count(file)
+        with open_parquet(file.location) as parquet:
+            return int(parquet.metadata.num_rows)
 
     def read(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
     ) -> Iterator[pa.RecordBatch]:
-        wanted = pa.schema([schema.field(column) for column in columns])
         with open_parquet(file.location) as parquet:
-            names = parquet.schema.names
-            located = [(layout.position_of(schema.field(hint.column).name, names), hint) for hint in hints]
-            groups = parquet.row_groups([(column, hint) for column, hint in located if column is not None])
-            yield from read_as(parquet, groups, wanted, file)
+            projection = self._last
+            if projection is None or not projection.serves(parquet, schema, columns):
+                self.check(file, parquet)
+                projection = self._last = _Projection(parquet, schema, columns, file.location)
+            groups = file.row_groups
+            if groups is None:
+                located = [(projection.position_of(hint.column), hint) for hint in hints]
+                groups = parquet.row_groups(
+                    [(column, hint) for column, hint in located if column is not None]
+                )
+            yield from projection.read(parquet, groups, threads=file.size >= _THREADS_FROM_BYTES)
+
+    def check(self, file: DataFile, parquet: ParquetFile) -> None:
+        layout.check_distinct(parquet.schema.names, file.location)
 
 
-def read_as(
-    parquet: ParquetFile, groups: Sequence[int], wanted: pa.Schema, file: DataFile
-) -> Iterator[pa.RecordBatch]:
-    threads = file.size >= _THREADS_FROM_BYTES
-    if parquet.schema == wanted:
-        yield from parquet.batches(groups, range(len(wanted)), threads)
-        return
-    positions, kinds = layout.positions_in(parquet.schema, wanted, file.location), wanted.types
-    present = sorted({position for position in positions if position is not None})
-    for batch in parquet.batches(groups, present, threads):
-        arrays = dict(zip(present, batch.columns, strict=True))
-        conformed = [
-            pa.nulls(batch.num_rows, kind) if position is None else layout.conform(arrays[position], kind)
-            for position, kind in zip(positions, kinds, strict=True)
+class _Projection:
+    """From the columns of a file to those wanted. Working it out costs as much as reading a small file."""
+
+    def __init__(
+        self, parquet: ParquetFile, schema: pa.Schema, columns: Sequence[int], place: Location
+    ) -> None:
+        self._found, self._schema, self._columns = parquet.schema, schema, columns
+        self._wanted = pa.schema([schema.field(column) for column in columns])
+        positions = layout.positions_in(self._found, self._wanted, place)
+        present = sorted({position for position in positions if position is not None})
+        places = {position: place for place, position in enumerate(present)}
+        fields = pa.schema([self._found.field(position) for position in present])
+        self._picks = [None if position is None else places[position] for position in positions]
+        self._leaves = parquet.leaves(present)
+        self._is_fixed = all(map(pa.types.is_primitive, fields.types))
+        self._is_exact = fields == self._wanted
+
+    def serves(self, parquet: ParquetFile, schema: pa.Schema, columns: Sequence[int]) -> bool:
+        return schema is self._schema and columns == self._columns and parquet.schema == self._found
+
+    def position_of(self, column: int) -> int | None:
+        return layout.position_of(self._schema.field(column).name, self._found.names)
+
+    def read(self, parquet: ParquetFile, groups: Sequence[int], *, threads: bool) -> Iterator[pa.RecordBatch]:
+        batches = parquet.batches(groups, self._leaves, is_fixed=self._is_fixed, threads=threads)
+        return batches if self._is_exact else map(self._conformed, batches)
+
+    def _conformed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        arrays = [
+            pa.nulls(batch.num_rows, kind) if pick is None else layout.conform(batch.column(pick), kind)
+            for pick, kind in zip(self._picks, self._wanted.types, strict=True)
         ]
-        yield layout.batch_of(conformed, wanted, batch.num_rows)
-
-
-class Writer(FormatWriter):
-    def __init__(self, schema: pa.Schema, options: Options, settings: FileSettings) -> None:
-        infixes = {"none": "", "uncompressed": "", "snappy": ".snappy", "gzip": ".gz", "zstd": ".zstd"}
-        infixes |= {"lz4": ".lz4raw", "lz4_raw": ".lz4raw"}
-        default = settings.conf.get("spark.sql.parquet.compression.codec", "snappy")
-        codec = options.choice("compression", infixes, default)
-        options.get(
-            "header", "mergeSchema", "overwriteSchema"
-        )  # often passed by habit; they mean nothing here
-        self.suffix = f"{infixes[codec]}.parquet"
-        self._codec = {"uncompressed": "none", "lz4_raw": "lz4"}.get(codec, codec)
-        self._schema = schema
-        self._needs_arrow_types = any(
-            "duration" in str(kind) or kind != layout.session_type(kind) for kind in schema.types
-        )
-
-    def start(self, sink: pa.NativeFile, first: pa.Table) -> Encoder:
-        encoder = pq.ParquetWriter(
-            sink,
-            self._schema,
-            compression=self._codec,
-            use_dictionary=_repetitive_columns(first),
-            store_schema=self._needs_arrow_types,
-        )
-        if any("duration" in str(kind) for kind in self._schema.types):
-            encoder.add_key_value_metadata({_SPARK_SCHEMA: json.dumps(_spark_json(pa.struct(self._schema)))})
-        return cast(Encoder, encoder)
-
-
-def _spark_json(kind: pa.DataType) -> Any:
-    """Parquet has no day-time interval, so Spark tells one from a long by its own copy of the schema."""
-    kind = layout.session_type(kind)
-    if pa.types.is_struct(kind):
-        fields = [
-            {"name": each.name, "type": _spark_json(each.type), "nullable": True, "metadata": {}}
-            for each in kind
-        ]
-        return {"type": "struct", "fields": fields}
-    if pa.types.is_map(kind):
-        parts = {"keyType": _spark_json(kind.key_type), "valueType": _spark_json(kind.item_type)}
-        return {"type": "map", **parts, "valueContainsNull": True}
-    if pa.types.is_large_list(kind):
-        return {"type": "array", "elementType": _spark_json(kind.value_type), "containsNull": True}
-    if pa.types.is_decimal(kind):
-        return f"decimal({kind.precision},{kind.scale})"
-    return _SPARK_NAMES.get(kind, str(kind))
-
-
-def _repetitive_columns(table: pa.Table) -> list[str] | bool:
-    """Trying a dictionary on distinct doubles, as pyarrow would, makes a write four times slower."""
-    if table.num_rows <= _SAMPLE_ROWS:
-        return True
-    sample = table.slice(0, _SAMPLE_ROWS)
-    return [
-        name
-        for name, column in zip(sample.column_names, sample.columns, strict=True)
-        if not (column.type.num_fields or isinstance(column.type, pa.BaseExtensionType))
-        and (pa.types.is_dictionary(column.type) or len(column.unique()) < _SAMPLE_ROWS * 3 // 4)
-    ]
+        return layout.batch_of(arrays, self._wanted, batch.num_rows)

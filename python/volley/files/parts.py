@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from volley.files.formats import Encoder, FormatWriter
 from volley.files.locations import Location, writing
+from volley.files.read_ahead import usual_threads
 from volley.files.staging import create_file
 
 PART_BYTES = 128 << 20
@@ -71,7 +72,7 @@ class Parts:
     _unclosed: set[PartFile] = field(default_factory=set)
 
     def __enter__(self) -> Self:
-        self._threads = [ThreadPoolExecutor(1, "volley-write") for _ in range(min(pa.cpu_count(), 8))]
+        self._threads = [ThreadPoolExecutor(1, "volley-write") for _ in range(usual_threads())]
         self._numbers = count()
         self._job = uuid.uuid4()
         return self

@@ -10,7 +10,14 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from volley._native.runtime import usable_cores
+
 Item = TypeVar("Item")
+
+
+def usual_threads() -> int:
+    """Each holds a batch or more, so their number is what bounds the memory of reading and writing."""
+    return int(min(pa.cpu_count(), usable_cores(), 8))
 
 
 def read_ahead(runs: Iterable[Iterator[Item]], threads: int) -> Generator[Item]:
@@ -34,7 +41,7 @@ def read_ahead(runs: Iterable[Iterator[Item]], threads: int) -> Generator[Item]:
 
 def map_ahead(function: Callable[[Any], Item], inputs: Iterable[Any], threads: int = 0) -> Iterator[Item]:
     """As `map`, with the next few calls under way."""
-    return read_ahead((map(function, [each]) for each in inputs), threads or pa.cpu_count())
+    return read_ahead((map(function, [each]) for each in inputs), threads or usual_threads())
 
 
 def gather(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[list[pa.RecordBatch]]:

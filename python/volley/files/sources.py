@@ -14,7 +14,7 @@ from volley.files.formats import BATCH_BYTES, FormatReader, reader_for
 from volley.files.hints import Comparison, Range, excludes
 from volley.files.listing import DataFile, list_files
 from volley.files.locations import reading
-from volley.files.read_ahead import gather, read_ahead
+from volley.files.read_ahead import gather, read_ahead, usual_threads
 from volley.files.settings import FileSettings, Options
 
 __all__ = ["Comparison", "FileSettings", "Scan", "Source", "open_source"]
@@ -117,7 +117,7 @@ class Source:
             for some in gather(batches, _SMALL_BYTES):
                 yield some[0] if len(some) == 1 else pa.concat_batches(some)
 
-        yield from read_ahead(map(read_run, _runs(files)), pa.cpu_count())
+        yield from read_ahead(map(read_run, _runs(files)), usual_threads())
 
     def _key(self, file: DataFile, column: int) -> pa.Scalar:
         return self._parse(column, file.partition[self._keys[column]][1])

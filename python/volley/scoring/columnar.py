@@ -22,7 +22,7 @@ def check_same_columns(file: DataFile, found: Sequence[str], expected: Sequence[
         )
 
 
-class ParquetReader(FormatReader):
+class ParquetReader(parquet.Reader):
     def __init__(self) -> None:
         self.columns: list[str] = []  # those of the first file
 
@@ -31,18 +31,8 @@ class ParquetReader(FormatReader):
             self.columns = first.schema.names
             return first.own_schema()
 
-    def row_count(self, file: DataFile) -> int:
-        return parquet.row_count(file)
-
-    def read(
-        self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
-    ) -> Iterator[pa.RecordBatch]:
-        with parquet.open_parquet(file.location) as opened:
-            check_same_columns(file, opened.schema.names, self.columns)
-            groups = opened.row_groups([]) if file.row_groups is None else file.row_groups
-            yield from parquet.read_as(
-                opened, groups, pa.schema([schema.field(each) for each in columns]), file
-            )
+    def check(self, file: DataFile, opened: parquet.ParquetFile) -> None:
+        check_same_columns(file, opened.schema.names, self.columns)
 
 
 class ArrowReader(FormatReader):

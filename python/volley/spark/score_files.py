@@ -14,6 +14,7 @@ from typing import Any, get_args
 
 import pyarrow as pa
 
+from volley._native.runtime import usable_cores
 from volley.errors import CancelledError, DataError, PathError, UnsupportedError
 from volley.files import layout, parquet
 from volley.files.formats import FormatReader, FormatWriter
@@ -24,7 +25,6 @@ from volley.files.settings import FileSettings, Options
 from volley.files.staging import SaveMode, Stage, mark_success, move_file, staged
 from volley.models.loading import load_model
 from volley.models.model import Model, Output
-from volley.runtime import usable_cores
 from volley.scoring.columnar import ArrowReader, ArrowWriter, ParquetReader
 from volley.scoring.inputs import Inputs, check_format, extension, format_named, format_of, open_inputs
 from volley.scoring.result_types import parse_result_type
