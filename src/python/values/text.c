@@ -1,6 +1,8 @@
 /* Python objects into a string or binary column. */
 #include "python/values/append.h"
 
+#include "functions/digits.h"
+
 static int add(volley_buffer *out, const char *bytes, size_t size)
 {
     void *room = volley_room(out, size);
@@ -32,21 +34,11 @@ static int add_taking(volley_buffer *out, PyObject *text)
     return result;
 }
 
-/* Rewrites the shortest digits of a positive number, in any notation, as 1.25E-7. */
 static int add_scientific(volley_buffer *out, const char *shortest)
 {
-    char digits[32], text[48];
-    int count = 0, exponent = (int)strcspn(shortest, ".e") - 1;
-    for (; *shortest && *shortest != 'e'; shortest++) {
-        if (*shortest == '0' && count == 0)
-            exponent--;
-        else if (*shortest != '.')
-            digits[count++] = *shortest;
-    }
-    if (*shortest) exponent += (int)strtol(shortest + 1, NULL, 10);
-    while (count > 2 && digits[count - 1] == '0') count--;
-    while (count < 2) digits[count++] = '0';
-    snprintf(text, sizeof text, "%c.%.*sE%d", digits[0], count - 1, digits + 1, exponent);
+    char text[VOLLEY_DIGITS_TEXT_SIZE];
+    volley_digits number = volley_digits_from(shortest, (int64_t)strlen(shortest));
+    volley_digits_to_scientific(&number, text);
     return add_word(out, text);
 }
 
