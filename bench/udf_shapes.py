@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from bench.race import CORES, Contender, on_engines
 
-# Spark and Volley both do best near this size; the default is 10,000.
+# Every session gets this setting. At the default of 10,000, pandas' cost for each call weighs far more.
 BATCH_ROWS = 65_536
 ARROW_TYPES = {"long": pa.int64(), "double": pa.float64(), "string": pa.string()}
 

@@ -113,14 +113,14 @@ def sizes(count, size):
 
 
 def of_column(shape, name, function, result="double"):
-    return shape(function, source(assorted, MILLION), (name,), result)
+    return shape(function, source(assorted, 400_000), (name,), result)
 
 
 WORDS = {"source": source(words, 5 * MILLION), "columns": ("word",), "result": "string", "reduce": "max"}
 # These engines hand a Series function a struct as dicts, so they cannot call one that takes a frame.
 NO_FRAMES = ("duckdb", "polars", "daft", "pandas", "floor")
-# Going by their times for 20,000 groups, these would take minutes for a million.
-TOO_SLOW = ("spark", "sail", "daft")
+# Left out of the race on a million groups, to keep the suite to minutes.
+TOO_SLOW = ("spark", "sail", "daft", "polars")
 
 RACES = [
     race("Series UDF a * b, 20 M rows", product(20 * MILLION), spark=8),
@@ -137,27 +137,32 @@ RACES = [
     race("Row UDF s * s, 1 M rows", square(MILLION)),
     race("Row UDF s * s, 1,000 rows", square(1000)),
     race("Series UDF str.upper, 5 M strings", Series(lambda s: s.str.upper(), **WORDS), spark=4),
-    race("Row UDF str.upper, 5 M strings", Rows(lambda s: s.upper(), **WORDS), spark=4),
-    race("Series UDF, 1 M integers with nulls", of_column(Series, "gappy", lambda s: s + 1, "long")),
-    race("Series UDF, 1 M timestamps", of_column(Series, "moment", lambda s: s.dt.hour, "long")),
-    race("Row UDF, 1 M timestamps", of_column(Rows, "moment", lambda t: t.hour, "long")),
-    race("Row UDF, 1 M decimals", of_column(Rows, "price", lambda price: float(price * 2))),
-    race("Series UDF, 1 M arrays of 16", of_column(Series, "vector", lambda s: s.map(len), "long")),
-    race("Row UDF, 1 M arrays of 16", of_column(Rows, "vector", lambda vector: float(max(vector)))),
-    race("Series UDF, 1 M structs", of_column(Series, "point", lambda p: p.x * p.y), without=NO_FRAMES),
-    race("Row UDF, 1 M structs", of_column(Rows, "point", lambda p: p["x"] * p["y"])),
+    race(
+        "Row UDF str.upper, 5 M strings",
+        Rows(lambda s: s.upper(), **WORDS),
+        without=("duckdb", "daft"),
+        spark=4,
+    ),
+    race("Series UDF, 400,000 integers with nulls", of_column(Series, "gappy", lambda s: s + 1, "long")),
+    race("Series UDF, 400,000 timestamps", of_column(Series, "moment", lambda s: s.dt.hour, "long")),
+    race("Row UDF, 400,000 timestamps", of_column(Rows, "moment", lambda t: t.hour, "long")),
+    race("Row UDF, 400,000 decimals", of_column(Rows, "price", lambda price: float(price * 2))),
+    race("Series UDF, 400,000 arrays of 16", of_column(Series, "vector", lambda s: s.map(len), "long")),
+    race("Row UDF, 400,000 arrays of 16", of_column(Rows, "vector", lambda vector: float(max(vector)))),
+    race("Series UDF, 400,000 structs", of_column(Series, "point", lambda p: p.x * p.y), without=NO_FRAMES),
+    race("Row UDF, 400,000 structs", of_column(Rows, "point", lambda p: p["x"] * p["y"])),
     race("mapInPandas filter, 20 M rows of 4 columns", over_half(20 * MILLION), spark=10),
     race("mapInPandas filter, 1 M rows of 4 columns", over_half(MILLION)),
     race("applyInPandas, 20,000 groups of 50", centring(20_000, 50), spark=5, pandas=2),
-    race("applyInPandas, 10 groups of 1 M", centring(10, MILLION)),
+    race("applyInPandas, 10 groups of 200,000", centring(10, 200_000)),
     race("Aggregate UDF, 20,000 groups of 50", mean(20_000, 50), spark=10),
-    race("Aggregate UDF, 10 groups of 1 M", mean(10, MILLION)),
+    race("Aggregate UDF, 10 groups of 200,000", mean(10, 200_000)),
     race("Aggregate UDF, 1 M groups of 2", sizes(MILLION, 2), without=TOO_SLOW),
-    race("Window UDF over 10 rows, 50,000 rows", mean(50, 1000, Sliding)),
+    race("Window UDF over 10 rows, 20,000 rows", mean(20, 1000, Sliding)),
     race(
-        "Cogroup, 5,000 pairs of 50",
+        "Cogroup, 2,000 pairs of 50",
         Cogroup(
-            lambda a, b: a.assign(v=a.v - b.v.mean()), source(groups, 5000, 50), ("k", "v"), reduce="max"
+            lambda a, b: a.assign(v=a.v - b.v.mean()), source(groups, 2000, 50), ("k", "v"), reduce="max"
         ),
     ),
     Race(
