@@ -72,6 +72,11 @@ def test_each_spark_partition_gets_one_file(tmp_path, monkeypatch):
     assert parts == [{"n": [0, 1, 2]}, {"n": [3, 4]}, {"n": [5]}]
 
 
+def test_a_partition_column_may_be_named_as_a_hidden_file_is(tmp_path):
+    save(pa.table({"n": [1], "..": ["a"], "_k": ["b"]}), tmp_path / "out", by=["..", "_k"])
+    assert load(tmp_path / "out").to_pylist() == [{"n": 1, "..": "a", "_k": "b"}]
+
+
 def test_more_partitions_than_open_files(tmp_path):
     table = pa.table({"n": np.arange(900), "k": np.arange(900, dtype=np.int32) % 450})
     save(table, tmp_path / "out", by=["k"])

@@ -84,6 +84,11 @@ def test_each_file_has_a_header_and_may_be_compressed_or_empty(spark, file, tmp_
     assert sorted(rows(spark.read.csv(str(tmp_path), header=True, inferSchema=True))) == [(1,), (2,)]
 
 
+def test_an_empty_file_is_an_empty_table(spark, file):
+    for frame in (spark.read.csv(file("")), spark.read.json(file(""))):
+        assert (frame.columns, frame.count(), frame.collect()) == ([], 0, [])
+
+
 def test_null_and_empty(spark, file):
     assert rows(spark.read.csv(file('x,,"",NA,"NA"'), nullValue="NA")) == [("x", None, "", None, None)]
     assert rows(spark.read.csv(file('x,,""'), emptyValue="E")) == [("x", None, "E")]

@@ -81,7 +81,8 @@ def folder_name(name: str, value: pa.Scalar, time_zone: str) -> str:
 
 def folder_of(name: str, text: str) -> str:
     """Slashes are escaped and the name comes first, so no value can leave the output's folder."""
-    return f"{_escape(name)}={_escape(text) or NULL_PARTITION}"
+    visible = re.sub(r"^\.", "%2E", _escape(name))  # readers pass over a name that starts with a dot
+    return f"{visible}={_escape(text) or NULL_PARTITION}"
 
 
 def _escape(text: str) -> str:

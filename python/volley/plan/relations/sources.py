@@ -55,8 +55,8 @@ class Scan(Leaf, StepPlan):
         return self if rows is None else Range(0, rows, 1)
 
     def step(self, needed: Set[Column], lowering: Lowering) -> Step:
-        indices = _wanted(self.columns, needed)
-        with_file = self.file in needed
+        indices = _wanted(self.columns, needed) if self.columns else []
+        with_file = self.file in needed or not self.columns
         columns = (*(self.columns[index] for index in indices), *([self.file] if with_file else []))
 
         def start(execution: Execution) -> Stream:
