@@ -36,8 +36,8 @@ volley_status volley_layout_init(volley_layout *layout, const struct ArrowSchema
 
     volley_layout_kind kind = kind_of(type.kind);
     volley_layout made = {kind, type.kind, type.width, buffers_of[kind], schema->n_children, NULL};
-    if (made.n_children && !(made.children = calloc((size_t)made.n_children, sizeof made)))
-        return volley_no_memory(err);
+    if (made.n_children) made.children = calloc((size_t)made.n_children, sizeof made);
+    if (made.n_children && !made.children) return volley_no_memory(err);
     volley_status status = VOLLEY_OK;
     for (int64_t i = 0; !status && i < made.n_children; i++)
         status = volley_layout_init(&made.children[i], schema->children[i], err);

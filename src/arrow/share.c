@@ -84,9 +84,11 @@ volley_status volley_array_share(struct ArrowArray *array, volley_error *err)
     if (!holder) return volley_no_memory(err);
     *holder = (array_owner){.owner = {1, free_array_owner}, .array = *array};
     volley_status status = view_of(&holder->array, &holder->owner, array, err);
-    if (status) holder->array.release = NULL;
-    volley_owner_drop(&holder->owner);
-    return status;
+    if (status)
+        free(holder); /* the views that were made have let go of it, and `array` is as it was */
+    else
+        holder->owner.references--; /* the view has its own */
+    return status; // NOLINT(clang-analyzer-unix.Malloc): the analyzer does not follow reference counts
 }
 
 volley_status volley_array_slice(struct ArrowArray *source, int64_t start, int64_t length,

@@ -55,7 +55,8 @@ static int64_t least_limit(const char *root, limit_reader *limit_in)
     if (!groups) return INT64_MAX;
     int64_t least = INT64_MAX;
     while (fgets(line, sizeof line, groups)) {
-        line[strcspn(line, "\n")] = 0;
+        char *end = strchr(line, '\n');
+        if (end) *end = 0;
         char *controllers = strchr(line, ':');
         char *group = controllers ? strchr(++controllers, ':') : NULL;
         if (!group) continue;

@@ -64,7 +64,8 @@ volley_status volley_spool_new(volley_query *query, struct ArrowArrayStream *inp
     volley_step_init(&spool->step, query, close_spool, free_spool);
     volley_store_init(&spool->store, query->budget, INT64_MAX);
     spool->input = volley_stream_move(input);
-    if ((spool->first = calloc(1, sizeof *spool->first))) spool->first->references = 1;
+    spool->first = calloc(1, sizeof *spool->first);
+    if (spool->first) spool->first->references = 1;
     volley_status status = spool->first ? VOLLEY_OK : volley_no_memory(err);
     if (!status) status = volley_stream_schema(&spool->input, &spool->schema, err);
     if (!status) status = volley_layout_init(&spool->layout, &spool->schema, err);

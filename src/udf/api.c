@@ -123,7 +123,8 @@ static volley_status start(const volley_udf *udf, volley_plan *plan, int64_t pre
     volley_pump *pump = NULL;
     running_udf *running = calloc(1, sizeof *running);
     volley_status status = running ? check(udf, &call, err) : volley_no_memory(err);
-    if (!status && !(running->query = new_query(udf))) status = volley_no_memory(err);
+    if (!status) running->query = new_query(udf);
+    if (!status && !running->query) status = volley_no_memory(err);
     if (!status) status = fill_plan(udf, running->query, plan, err);
     if (!status) status = volley_frame_callee(&call, &callee, err);
     if (!status) status = volley_pump_new(running->query, plan, callee, &pump, &running->rows, err);

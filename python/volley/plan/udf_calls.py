@@ -10,12 +10,12 @@ from volley.plan.errors import invalid
 from volley.plan.expressions import Expr, UdfCall
 from volley.plan.syntax import Udf
 from volley.plan.types import to_arrow
-from volley.runtime.functions import BoundFunction, NativeFunction
+from volley.runtime.functions import BoundFunction, NativeFunction, PythonFunction
 
 _occurrences = itertools.count(1)
 
 # Two calls are merged only if they have the same function object, so equal bindings are kept.
-_Bindings = WeakValueDictionary[tuple[pa.Schema, pa.DataType], BoundFunction]
+_Bindings = WeakValueDictionary[tuple[pa.Schema, pa.DataType], BoundFunction | PythonFunction]
 _bindings: WeakKeyDictionary[NativeFunction, _Bindings] = WeakKeyDictionary()
 
 
@@ -42,7 +42,9 @@ def call_udf(udf: Udf, arguments: Sequence[tuple[str | None, Expr]], names: Sequ
     )
 
 
-def _bound(function: NativeFunction, arguments: pa.Schema, result: pa.DataType) -> BoundFunction:
+def _bound(
+    function: NativeFunction, arguments: pa.Schema, result: pa.DataType
+) -> BoundFunction | PythonFunction:
     known = _bindings.setdefault(function, WeakValueDictionary())
     bound = known.get((arguments, result))
     if bound is None:

@@ -14,10 +14,10 @@ from pyspark.sql.types import DataType, StructType
 
 def cluster_udf(spark: Any, name: str, load: Callable[[], Any], type_: DataType, **binding: Any) -> Any:
     """`load` gives an object with a model's `bind`, which is also passed `binding`."""
-    declared: Any = type_  # pyspark's overloads want to know which kind of type it is
+    makers: Any = pandas_functions  # its overloads lack the form that takes a function and a type
     if _has_arrow_udfs(spark):
-        return pandas_functions.arrow_udf(on_arrow(name, load, type_, **binding), declared)
-    return pandas_functions.pandas_udf(_on_pandas(name, load, type_, **binding), declared)
+        return makers.arrow_udf(on_arrow(name, load, type_, **binding), type_)
+    return makers.pandas_udf(_on_pandas(name, load, type_, **binding), type_)
 
 
 # The next two make functions that pickle by value and name nothing of Volley's: see `ship`.

@@ -33,7 +33,8 @@ static bool parse_plan(PyObject *fields, volley_plan *plan)
     plan->most_rows = most_rows;
     plan->batch_bytes = batch_bytes;
     plan->group_bytes = group_bytes;
-    if (!(plan->name = strdup(name))) return PyErr_NoMemory();
+    plan->name = strdup(name);
+    if (!plan->name) return PyErr_NoMemory();
     for (int i = 0; i < volley_input_count(plan); i++) {
         PyObject *input = PyTuple_GetItem(inputs, i);
         if (!input || !parse_input(input, &plan->inputs[i])) return false;
@@ -153,7 +154,7 @@ static PyObject *step_profile(PyObject *Py_UNUSED(module), PyObject *capsule)
                          (long long)counts.rows_out, "batches", (long long)counts.batches, "lanes",
                          (long long)counts.lanes, "setup_seconds", costs->setup_seconds, "function_seconds",
                          costs->function_seconds, "conversion_seconds", costs->conversion_seconds,
-                         "peak_bytes", (long long)(costs->peak_bytes + counts.peak_queued_bytes),
+                         "peak_bytes", (long long)costs->peak_bytes + counts.peak_queued_bytes,
                          "reread_bytes", (long long)costs->reread_bytes, "groups", (long long)groups->count,
                          "largest_group_rows", (long long)groups->largest_rows, "largest_group_bytes",
                          (long long)groups->largest_bytes, "largest_group_refused",

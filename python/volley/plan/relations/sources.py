@@ -62,7 +62,8 @@ class Scan(Leaf, StepPlan):
         def start(execution: Execution) -> Stream:
             return self.source.scan(indices, self.hints, file_name=with_file)
 
-        title = f"Scan {self.format}: {len(self.source.files)} files, {len(indices)} of {len(self.columns)} columns"
+        read = f"{len(indices)} of {len(self.columns)} columns"
+        title = f"Scan {self.format}: {len(self.source.files)} files, {read}"
         skips = ", ".join(f"{self.columns[hint.column].name} {hint.op}" for hint in self.hints)
         detail = f"columns: {', '.join(c.name for c in columns)}" + (f"; skips by: {skips}" if skips else "")
         return Step(title, columns, start, detail=detail, rows=cache(self.source.row_count))
