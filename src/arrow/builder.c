@@ -10,8 +10,8 @@
 volley_status volley_builder_init(volley_builder *builder, const volley_layout *layout, volley_error *err)
 {
     volley_builder made = {.layout = layout};
-    if (layout->n_children && !(made.children = calloc((size_t)layout->n_children, sizeof made)))
-        return volley_no_memory(err);
+    if (layout->n_children) made.children = calloc((size_t)layout->n_children, sizeof made);
+    if (layout->n_children && !made.children) return volley_no_memory(err);
     volley_status status = VOLLEY_OK;
     for (int64_t i = 0; !status && i < layout->n_children; i++)
         status = volley_builder_init(&made.children[i], &layout->children[i], err);
@@ -59,7 +59,7 @@ static volley_status add_offsets(volley_builder *builder, const struct ArrowArra
                                  int64_t count, volley_error *err)
 {
     int width = builder->layout->width;
-    int64_t end = builder->children ? builder->children->length : (int64_t)builder->bytes.size;
+    int64_t end = builder->layout->n_children ? builder->children->length : (int64_t)builder->bytes.size;
     int64_t shift = source ? end - volley_offset_at(source, width, start) : end;
     if (width == 4 && source && volley_offset_at(source, width, start + count) + shift > INT32_MAX)
         return volley_fail(err, VOLLEY_UNSUPPORTED, "too much data for 32-bit offsets: use a large type");

@@ -135,6 +135,7 @@ static bool assign_groups(const keyed_table *by, group_index *index, uint32_t *g
     enum { BLOCK = 1024 };
     uint64_t hashes[BLOCK];
     bool trust_hash = hash_decides(by);
+    if (!volley_buffer_reserve(&index->groups, BLOCK * sizeof(group))) return false;
     for (int64_t row = 0; row < by->table->length; row++) {
         if (2 * (uint64_t)index->n_groups >= index->mask && !grow_slots(index)) return false;
         int64_t left = by->table->length - row;

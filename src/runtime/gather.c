@@ -90,7 +90,8 @@ static volley_status spill_run(gathering *gather, volley_error *err)
         volley_status status = volley_query_check(gather->query, err);
         if (!status) status = next_of_run(gather, bytes < BATCH_BYTES ? bytes : BATCH_BYTES, &batch, err);
         if (status || !batch.release) return status;
-        if ((status = volley_merge_add(&gather->merge, &batch, is_first, err))) return status;
+        status = volley_merge_add(&gather->merge, &batch, is_first, err);
+        if (status) return status;
     }
 }
 

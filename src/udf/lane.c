@@ -175,7 +175,7 @@ static volley_status deal(volley_lane *lane, volley_error *err)
     if (status) free_tickets(pump, &made.tickets);
     lock(pump);
 
-    if (made.tickets.first) {
+    if (slot && made.tickets.first) {
         add_slot(pump, slot, owner);
         made.tickets.last->ends_bundle = true;
         for (volley_ticket *ticket; (ticket = pop_ticket(&made.tickets)); pump->profile.batches++) {
@@ -197,11 +197,12 @@ static volley_status deal(volley_lane *lane, volley_error *err)
 
 static void open_bundle(volley_lane *lane)
 {
-    volley_ticket *ticket;
-    do push_ticket(&lane->bundle, ticket = pop_ticket(&lane->inbox));
-    while (!ticket->ends_bundle);
     lane->open_slots++;
-    if (!volley_joins_results(&lane->pump->plan)) lane->slot = ticket->slot;
+    if (!volley_joins_results(&lane->pump->plan)) lane->slot = lane->inbox.first->slot;
+    for (volley_ticket *ticket; (ticket = pop_ticket(&lane->inbox));) {
+        push_ticket(&lane->bundle, ticket);
+        if (ticket->ends_bundle) break;
+    }
 }
 
 static void adjust_pace(volley_lane *lane)
@@ -372,7 +373,8 @@ static volley_status answer_tickets(volley_lane *lane, struct ArrowArray *result
 /* What a function yields after its input has ended goes last. */
 static volley_status open_last_slot(volley_lane *lane, volley_error *err)
 {
-    if (!(lane->slot = malloc(sizeof *lane->slot))) return volley_no_memory(err);
+    lane->slot = malloc(sizeof *lane->slot);
+    if (!lane->slot) return volley_no_memory(err);
     lock(lane->pump);
     add_slot(lane->pump, lane->slot, lane);
     lane->open_slots++;
