@@ -100,7 +100,8 @@ class Conf(Mapping[str, str]):
             WORKERS: str(cores),
             "spark.app.name": "volley",
         }
-        self.given: dict[str, str] = {}
+        # Otherwise the client walks the stack for every Column, for messages that only Spark's server writes.
+        self.given = {"spark.python.sql.dataFrameDebugging.enabled": "false"}
 
     def __getitem__(self, key: str) -> str:
         return self.given[key] if key in self.given else self._defaults[key]
