@@ -9,9 +9,8 @@
 
 volley_status volley_builder_init(volley_builder *builder, const volley_layout *layout, volley_error *err)
 {
-    volley_builder made = {.layout = layout};
-    if (layout->n_children) made.children = calloc((size_t)layout->n_children, sizeof made);
-    if (layout->n_children && !made.children) return volley_no_memory(err);
+    volley_builder made = {.layout = layout, .children = calloc((size_t)layout->n_children + 1, sizeof made)};
+    if (!made.children) return volley_no_memory(err);
     volley_status status = VOLLEY_OK;
     for (int64_t i = 0; !status && i < layout->n_children; i++)
         status = volley_builder_init(&made.children[i], &layout->children[i], err);
