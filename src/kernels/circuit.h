@@ -48,16 +48,20 @@ typedef struct {
     int n_chunks;
 } volley_sets;
 
-/* The rows that go right at a split. */
-typedef struct {
-    uint32_t high, low;
-} volley_condition;
+/* The rows that go right at a split: the places of `high[h]` and `low[l]`. Places share words, here and in a
+ * gate, because loads are what a circuit runs out of. */
+typedef uint64_t volley_condition;
+
+static inline volley_condition volley_condition_at(uint32_t high, uint32_t low)
+{
+    return high | (uint64_t)low << 32;
+}
 
 /* Leaves are numbered from left to right, and mark i holds the rows whose leaf is i or later. A split whose
  * leaves run from `first` to before `end` makes the mark of the first leaf on its right. */
 typedef struct {
     volley_condition right;
-    uint16_t first, end, middle;
+    uint64_t marks; /* from the bottom: 16 bits for `first`, 16 for `end`, and 32 for the one made */
 } volley_gate;
 
 typedef enum {

@@ -2,8 +2,8 @@
 
 INLINE bits goes_right(const void *table, volley_condition condition)
 {
-    const bits *high = vector_at(table, condition.high);
-    return high[1] | (high[0] & *vector_at(table, condition.low));
+    const bits *high = vector_at(table, (uint32_t)condition);
+    return high[1] | (high[0] & *vector_at(table, condition >> 32));
 }
 
 /* Bit b of a leaf's number flips at each mark that is a multiple of 2^b. */
@@ -14,9 +14,12 @@ INLINE void run_gates(const volley_circuit_tree *tree, const void *table, bits *
     const volley_gate *gates = tree->splits;
     marks[0] = ~(bits){0};
     UNROLL for (uint32_t i = 0; i < VOLLEY_SPARE_MARKS - 1; i++) marks[n_leaves + i] = (bits){0};
-    _Pragma("GCC unroll 2") for (const volley_gate *gate = gates; gate < gates + n_leaves - 1; gate++) *
-        vector_at(marks, gate->middle) =
-        *vector_at(marks, gate->end) | (*vector_at(marks, gate->first) & goes_right(table, gate->right));
+    _Pragma("GCC unroll 2") for (const volley_gate *gate = gates; gate < gates + n_leaves - 1; gate++)
+    {
+        uint64_t places = gate->marks;
+        bits first = *vector_at(marks, (uint16_t)places), end = *vector_at(marks, (uint32_t)places >> 16);
+        *vector_at(marks, places >> 32) = end | (first & goes_right(table, gate->right));
+    }
 
     bits odd = {0}, twos = {0}, fours = {0}, eights = {0};
     for (const bits *m = marks; m < marks + n_leaves; m += 8) {

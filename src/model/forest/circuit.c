@@ -222,12 +222,12 @@ static volley_condition condition_of(const circuit *c, const volley_forest_plan 
 {
     /* A set stands as `high[1]`, with the zero vector as `low`. */
     if (c->channels[split->channel].has_sets)
-        return (volley_condition){
-            c->sets[split->channel].place + place_of(c, plan->sets[split->test].number) - place_of(c, 1), 0};
+        return volley_condition_at(
+            c->sets[split->channel].place + place_of(c, plan->sets[split->test].number) - place_of(c, 1), 0);
     const volley_thresholds *tables = &c->thresholds[split->channel];
-    return (volley_condition){(split->missing_left ? tables->high : tables->high_or_missing) +
-                                  place_of(c, split->test >> tables->low_bits),
-                              tables->low + place_of(c, split->test & ((1U << tables->low_bits) - 1))};
+    return volley_condition_at((split->missing_left ? tables->high : tables->high_or_missing) +
+                                   place_of(c, split->test >> tables->low_bits),
+                               tables->low + place_of(c, split->test & ((1U << tables->low_bits) - 1)));
 }
 
 /* Everything about a tree that can be known before it is laid out, and what it costs. */
@@ -312,9 +312,9 @@ static void lay_out_splits(const circuit *c, const volley_forest_plan *plan, con
         left[1] = (span){middle, whole.count - on_left, whole.preorder + on_left};
         volley_condition right = condition_of(c, plan, &nodes[i]);
         if (tree->shape == VOLLEY_ANY_SHAPE)
-            *gates++ = (volley_gate){right, (uint16_t)place_of(c, whole.first),
-                                     (uint16_t)place_of(c, whole.first + whole.count),
-                                     (uint16_t)place_of(c, middle)};
+            *gates++ =
+                (volley_gate){right, place_of(c, whole.first) | place_of(c, whole.first + whole.count) << 16 |
+                                         (uint64_t)place_of(c, middle) << 32};
         else
             conditions[tree->shape == VOLLEY_FULL ? whole.preorder : (uint32_t)bits_for(on_left)] = right;
     }
