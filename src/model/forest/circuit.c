@@ -6,12 +6,14 @@
 enum {
     PLACE_SIZE = 8,
     MAX_PIVOTS = 24,
+    CACHED_MARKS = 1024, /* that fit the first-level cache */
     MAX_TABLE_SIZE = 1 << 27,
     CACHE_LINE = 64,
 };
 
 /* Cycles for one vector, measured with AVX2 on Zen 3. */
-static const double gate_cycles = 4, full_node_cycles = 2, tree_cycles = 40, member_cycles = 1.2;
+static const double gate_cycles = 5.5, uncached_gate_cycles = 12, full_node_cycles = 2, tree_cycles = 40,
+                    member_cycles = 1.2;
 /* Cycles for one row. */
 static const double bin_cycles = 5, load_cycles = 0.8;
 
@@ -238,7 +240,7 @@ static double choose_shape(const volley_forest_plan *plan, int64_t t, const voll
     const volley_plan_tree *tree = &plan->trees[t];
     int32_t output = spec->forest.trees[t].output;
     uint32_t n_leaves = (uint32_t)tree->n_nodes / 2 + 1;
-    double cycles = gate_cycles * n_leaves;
+    double cycles = (n_leaves > CACHED_MARKS ? uncached_gate_cycles : gate_cycles) * n_leaves;
     *out = (volley_circuit_tree){.first_output = output < 0 ? 0 : output,
                                  .n_outputs = output < 0 ? (int32_t)spec->n_outputs : 1};
     if (tree->is_oblivious || !tree->depth) {

@@ -257,6 +257,7 @@ static volley_status read_forest(reader *r, const volley_ubj *booster)
     const volley_ubj *inner = volley_ubj_member(booster, "gbtree");
     const volley_ubj *model = volley_ubj_member(inner ? inner : booster, "model");
     const volley_ubj *weights = volley_ubj_member(booster, "weight_drop");
+    bool detours = weights && r->role != VOLLEY_AS_BOOSTER; /* until the weights moved into the model */
     if (!weights) weights = volley_ubj_member(model, "weight_drop");
     uint32_t n_trees = volley_ubj_length(volley_ubj_member(model, "trees"));
     if (volley_xgboost_count(volley_ubj_member(model, "gbtree_model_param"), "num_trees", -1) != n_trees)
@@ -266,8 +267,8 @@ static volley_status read_forest(reader *r, const volley_ubj *booster)
     if (!status) status = read_categories(r, model);
     if (!status) status = count_used_trees(r, model, &n_trees);
     if (status) return status;
-    return volley_xgboost_read_trees(model, weights && weights->count ? weights : NULL,
-                                     r->role != VOLLEY_AS_BOOSTER, n_trees, r->draft, r->err);
+    return volley_xgboost_read_trees(model, weights && weights->count ? weights : NULL, detours, n_trees,
+                                     r->draft, r->err);
 }
 
 static volley_status read_linear(reader *r, const volley_ubj *model)

@@ -197,15 +197,14 @@ static volley_status make_room(tree_reader *r, const volley_ubj *trees, uint32_t
     return made ? VOLLEY_OK : volley_no_memory(err);
 }
 
-volley_status volley_xgboost_read_trees(const volley_ubj *model, const volley_ubj *weights, bool in_place,
+volley_status volley_xgboost_read_trees(const volley_ubj *model, const volley_ubj *weights, bool detours,
                                         uint32_t n_trees, volley_draft *draft, volley_error *err)
 {
     const volley_ubj *all = volley_ubj_member(model, "trees"), *tree = volley_ubj_first(all);
     uint32_t n_saved = volley_ubj_length(all);
     volley_forest_spec *forest = &draft->spec.forest;
-    tree_reader r = {.forest = forest,
-                     .n_outputs = draft->spec.n_outputs,
-                     .detour = weights && in_place ? draft->spec.base : NULL};
+    tree_reader r = {
+        .forest = forest, .n_outputs = draft->spec.n_outputs, .detour = detours ? draft->spec.base : NULL};
     volley_arena work = {0};
     volley_tree *trees = NULL;
     int64_t *outputs = NULL;
