@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -277,15 +278,24 @@ def race(title: str, case: Case, goals: dict[str, float], rows: int = ROWS, call
 
 
 def loading_race(title: str, case: Case) -> Race:
-    """Volley keeps models that it has loaded, so both sides get a file that they have not seen."""
+    """Volley keeps the last models that it loaded, so both sides go round more names than it keeps."""
+
+    def names() -> list[Path]:
+        file = case.file()
+
+        def link(folder: Path) -> None:
+            folder.mkdir()
+            for number in range(200):
+                (folder / f"{number}{file.suffix}").hardlink_to(file)
+
+        return sorted(made_once(f"{case.name}-names", link).iterdir())
 
     def contender(open_model: Callable[[], Callable[[Path], Scorer]]) -> Contender:
         def set_up() -> Callable[[], Any]:
-            load, path = open_model(), case.file()
+            load, paths = open_model(), cycle(names())
 
             def job() -> Any:
-                path.touch()
-                score = load(path)
+                score = load(next(paths))
                 return lambda: score(table(case.data, 100, 2)[0])
 
             return job
@@ -310,7 +320,7 @@ def loading_race(title: str, case: Case) -> Race:
         return lambda path: lightgbm.Booster(model_file=path).predict
 
     contenders = {"volley": contender(volley_loader), case.library: contender(library_loader)}
-    return Race(title, contenders, {"fastest": 1}, prepare=case.file, one_thread=True)
+    return Race(title, contenders, {"fastest": 1}, prepare=names, one_thread=True)
 
 
 DEPTH_6, LEAVES_31 = {"n_estimators": 300, "max_depth": 6}, {"n_estimators": 300, "num_leaves": 31}

@@ -1,6 +1,7 @@
 #include "model/draft.h"
 
 #include <locale.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -55,8 +56,35 @@ static void make_c_locale(void)
     c_locale = newlocale(LC_ALL_MASK, "C", NULL);
 }
 
+/* Reads a short number with no exponent by one exact division, as strtod takes half of the time of loading a
+ * LightGBM model. Returns where it ends, or NULL to leave it to strtod. */
+static const char *parse_plain_real(const char *at, double *out)
+{
+    const uint64_t most_digits = UINT64_MAX / 10 - 1, most_fives = UINT64_MAX / 5;
+    at += *at == ' ';
+    bool is_negative = *at == '-';
+    uint64_t digits = 0, fives = 1;
+    int decimals = 0;
+    for (at += is_negative; *at >= '0' && *at <= '9' && digits < most_digits; at++)
+        digits = 10 * digits + (uint64_t)(*at - '0');
+    if (*at == '.')
+        for (at++; *at >= '0' && *at <= '9' && digits < most_digits && fives < most_fives;
+             at++, decimals++, fives *= 5)
+            digits = 10 * digits + (uint64_t)(*at - '0');
+    if (!digits || (*at && *at != ' ')) return NULL;
+    int shift = 64 + __builtin_clzll(digits);
+    unsigned __int128 scaled = (unsigned __int128)digits << shift, quotient = scaled / fives;
+    /* The quotient has at least 64 bits, so its last can stand for the remainder when it is rounded. */
+    double magnitude = ldexp((double)(quotient | (quotient * fives != scaled)), -shift - decimals);
+    *out = is_negative ? -magnitude : magnitude;
+    return at;
+}
+
 double volley_parse_real(const char *text, char **end)
 {
+    double value;
+    *end = (char *)parse_plain_real(text, &value);
+    if (*end) return value;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_c_locale);
     return strtod_l(text, end, c_locale);

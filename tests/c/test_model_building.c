@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "check.h"
-#include "model/spec.h"
+#include "model/draft.h"
 
 static volley_error err;
 
@@ -122,8 +122,39 @@ static void a_very_deep_tree_scores(void)
     CHECK_FAILS(volley_model_build(&spec, &model, &err), VOLLEY_BAD_MODEL, "past a limit");
 }
 
+static void expect_as_strtod(const char *text)
+{
+    char *end, *expected_end;
+    CHECK(volley_parse_real(text, &end) == strtod(text, &expected_end) && end == expected_end);
+}
+
+static void reals_are_read_as_strtod_reads_them(void)
+{
+    static const char *const awkward[] = {"9007199254740993",
+                                          "9007199254740993.001",
+                                          "4503599627370497.5",
+                                          "18446744073709551616",
+                                          "0.000000000000000000000000001",
+                                          "0.0000000000000000000000000001",
+                                          "1e-35",
+                                          "-0",
+                                          " -.5 1",
+                                          "5.",
+                                          "-",
+                                          "",
+                                          "inf",
+                                          "0x10"};
+    for (size_t i = 0; i < sizeof awkward / sizeof *awkward; i++) expect_as_strtod(awkward[i]);
+    for (int i = 1; i < 100000; i++) {
+        char text[64];
+        snprintf(text, sizeof text, "%.*g", 1 + i % 21, ldexp(sin(i), i % 83 - 20));
+        expect_as_strtod(text);
+    }
+}
+
 int main(void)
 {
+    reals_are_read_as_strtod_reads_them();
     hostile_text_is_refused();
     hostile_ubjson_is_refused();
     a_model_survives_its_bytes_and_no_part_of_them_passes();
