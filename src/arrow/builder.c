@@ -104,7 +104,7 @@ volley_status volley_builder_append_range(volley_builder *builder, const struct 
         !volley_buffer_append(&builder->bytes, (const char *)source->buffers[2] + under.start,
                               (size_t)under.length))
         return volley_no_memory(err);
-    for (int64_t i = 0; !status && i < layout->n_children; i++)
+    for (int64_t i = 0; !status && builder->children[i].layout; i++)
         status = volley_builder_append_range(&builder->children[i], source->children[i], under.start,
                                              under.length, err);
     return status;
@@ -127,7 +127,7 @@ volley_status volley_builder_append_nulls(volley_builder *builder, int64_t count
     }
     volley_status status = VOLLEY_OK;
     if (layout->kind == VOLLEY_LAYOUT_FIXED_LIST) count *= layout->width;
-    for (int64_t i = 0; !status && i < layout->n_children; i++)
+    for (int64_t i = 0; !status && builder->children[i].layout; i++)
         status = volley_builder_append_nulls(&builder->children[i], count, err);
     return status;
 }
@@ -177,7 +177,7 @@ static volley_status append_struct_rows(volley_builder *builder, const struct Ar
                                         const int64_t *rows, int64_t count, volley_error *err)
 {
     volley_status status = add_rows(builder, count, 0) ? VOLLEY_OK : volley_no_memory(err);
-    for (int64_t i = 0; !status && i < builder->layout->n_children; i++)
+    for (int64_t i = 0; !status && builder->children[i].layout; i++)
         status = volley_builder_append_rows(&builder->children[i], source->children[i], rows, count, err);
     return status;
 }
@@ -243,7 +243,7 @@ volley_status volley_builder_finish(volley_builder *builder, struct ArrowArray *
     array.buffers[1] = take_bytes(&builder->values);
     array.buffers[2] = take_bytes(&builder->bytes);
     builder->length = builder->null_count = 0;
-    for (int64_t i = 0; !status && i < layout->n_children; i++)
+    for (int64_t i = 0; !status && builder->children[i].layout; i++)
         status = volley_builder_finish(&builder->children[i], array.children[i], err);
     if (status)
         volley_array_reset(&array);

@@ -12,7 +12,7 @@ typedef struct volley_builder {
     volley_buffer validity; /* empty until the first null */
     volley_buffer values;   /* or offsets */
     volley_buffer bytes;
-    struct volley_builder *children;
+    struct volley_builder *children; /* then an empty one */
 } volley_builder;
 
 volley_status volley_builder_init(volley_builder *builder, const volley_layout *layout, volley_error *err);
