@@ -176,10 +176,12 @@ static bool all_valid(const struct ArrowArray *source, const int64_t *rows, int6
 static volley_status append_struct_rows(volley_builder *builder, const struct ArrowArray *source,
                                         const int64_t *rows, int64_t count, volley_error *err)
 {
-    volley_status status = add_rows(builder, count, 0) ? VOLLEY_OK : volley_no_memory(err);
-    for (int64_t i = 0; !status && builder->children[i].layout; i++)
-        status = volley_builder_append_rows(&builder->children[i], source->children[i], rows, count, err);
-    return status;
+    for (int64_t i = 0; i < builder->layout->n_children; i++) {
+        volley_status status =
+            volley_builder_append_rows(&builder->children[i], source->children[i], rows, count, err);
+        if (status) return status;
+    }
+    return add_rows(builder, count, 0) ? VOLLEY_OK : volley_no_memory(err);
 }
 
 /* For valid rows with 64-bit offsets. Measuring them first lets the reads of scattered rows overlap. */
