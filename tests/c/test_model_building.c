@@ -70,7 +70,7 @@ static void a_model_survives_its_bytes_and_no_part_of_them_passes(void)
     const char *bytes = volley_model_peek_bytes(model, &size);
     for (size_t cut = 0; cut < size; cut++)
         CHECK(volley_model_from_bytes(bytes, cut, &twin, &err) == VOLLEY_BAD_MODEL);
-    char changed[4096];
+    char changed[4096] = "";
     CHECK(size <= sizeof changed);
     memcpy(changed, bytes, size);
     changed[8]++;
