@@ -233,14 +233,15 @@ def with_onnx_runtime(case: Case) -> Scorer:
 
 
 def peers_of(case: Case) -> dict[str, Callable[[Case], Scorer]]:
-    """Compiling takes minutes for the larger models, where compiled code is also far from the fastest."""
+    """The compilers take long over each model, so they race on the first two only."""
     peers: dict[str, Callable[[Case], Scorer]] = {case.library: with_library}
     if case.data == "frame":
         return peers
     peers["oneDAL"] = with_onedal
     if case.library != "scikit-learn":
         peers["pylignum"] = with_pylignum
-    if case.library != "catboost":
+    # Converting XGBoost's category sets to ONNX is too slow to wait for.
+    if case.library != "catboost" and (case.library, case.data) != ("xgboost", "categories"):
         peers["ONNX Runtime"] = with_onnx_runtime
     if case in (XGBOOST, LIGHTGBM):
         peers |= {"pylignum, compiled": with_compiled_pylignum, "tl2cgen": with_tl2cgen}
