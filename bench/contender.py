@@ -8,8 +8,8 @@ from multiprocessing.connection import Connection
 
 from bench.race import Contender
 
-SECONDS_OF_REPEATS = 1.0
-SECONDS_OF_A_LONG_JOB = 10.0
+SECONDS_OF_REPEATS = 0.6
+SECONDS_OF_A_LONG_JOB = 5.0
 
 
 def measure(contender: Contender) -> tuple[float, object]:

@@ -46,9 +46,11 @@ class _Feed:
     def __init__(self, inputs: Iterator[Any]) -> None:
         self._inputs = inputs
         self.seconds = 0.0
+        self.first_read: float | None = None
         self.error: Exception | None = None
 
     def read(self) -> Iterator[Any]:
+        self.first_read = perf_counter()
         while True:
             began = perf_counter()
             try:
@@ -100,9 +102,12 @@ class StreamRunner(Runner):
                 raise feed.error
 
     def _timed(self, feed: _Feed, function: Callable[..., Any], *arguments: Any) -> Any:
-        began = perf_counter() - feed.seconds
+        began, waited, has_read = perf_counter(), feed.seconds, feed.first_read
         result = function(*arguments)
-        self.function_seconds += perf_counter() - feed.seconds - began
+        ended = perf_counter()
+        self.function_seconds += ended - began - (feed.seconds - waited)
+        if not has_read:
+            self.setup_seconds += (feed.first_read or ended) - began
         return result
 
 

@@ -51,6 +51,7 @@ class Runner:
 
     streams = False  # whether to call `stream` rather than `run`
     function_seconds = 0.0  # inside users' functions so far
+    setup_seconds = 0.0  # the part of that before an iterator function first read
 
     def run(self, task: Task) -> Batch:
         """Scalar and window: a column for each call, a row for each row. Aggregate: a row for each group.

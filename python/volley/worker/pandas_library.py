@@ -17,27 +17,16 @@ from volley._native.values import Column, Dialect
 from volley.worker.dialects import pandas_dialect
 from volley.worker.job import Job
 from volley.worker.library import Library, wrong_kind
+from volley.worker.pandas_objects import (
+    Block,
+    array_of_column,
+    array_of_series,
+    block_of,
+    frame_of,
+    rows_of,
+    series_of,
+)
 from volley.worker.results import ColumnResults, FrameResults
-
-try:
-    from pandas.api.internals import create_dataframe_from_blocks
-except ImportError:  # before pandas 3
-    create_dataframe_from_blocks = None
-
-# groupby cuts a group in 7 to 12 µs; the constructors take 12 to 16 µs for a Series, and up to 110 µs for a
-# frame. It earns back its set-up from this many groups, if they are small enough to copy twice.
-_MANY_SERIES, _MANY_FRAMES, _SMALL_GROUP = 100, 10, 1000
-
-# Up to this many rows, boxing a whole frame (9 µs, and 40 ns a value) beats taking its Series (18 µs each).
-_FEW_ROWS = 400
-
-
-def _range_index(length: int) -> pd.RangeIndex:
-    return pd.RangeIndex.from_range(range(length))
-
-
-def _is_time(kind: pa.DataType) -> bool:
-    return bool(types.is_timestamp(kind) or types.is_duration(kind))
 
 
 class _Source:
@@ -62,10 +51,8 @@ class _Source:
             return self.column.fill(np.empty(count, dtype), start)
         return dtype.__from_arrow__(self._array.slice(start, count))
 
-    def series(self, name: str, start: int, count: int) -> pd.Series:
-        values = self.values(self.dtype(start, count), start, count)
-        dtype = object if values.dtype == object else None  # or pandas would look for a better one
-        return pd.Series(values, _range_index(count), dtype, name, copy=False)
+    def rows(self, start: int, count: int) -> Any:
+        return self.values(self.dtype(start, count), start, count)
 
     def key(self, row: int) -> Any:
         dtype = self.column.dtype(row, 1)
@@ -75,7 +62,7 @@ class _Source:
         return pd.NaT if value is None and dtype.kind in "mM" else value
 
 
-def _frame(sources: Sequence[_Source], labels: pd.Index, start: int, count: int) -> pd.DataFrame:
+def _blocks(sources: Sequence[_Source], start: int, count: int) -> list[Block]:
     positions_of = defaultdict(list)
     for position, source in enumerate(sources):
         positions_of[source.dtype(start, count)].append(position)
@@ -85,42 +72,27 @@ def _frame(sources: Sequence[_Source], labels: pd.Index, start: int, count: int)
             matrix = np.empty((len(positions), count), dtype)
             for line, position in enumerate(positions):
                 sources[position].column.fill(matrix[line], start)
-            blocks.append((matrix, np.array(positions)))
+            blocks.append(block_of(matrix, positions))
         else:
-            blocks += [(sources[at].values(dtype, start, count), np.array([at])) for at in positions]
-    build = create_dataframe_from_blocks or _frame_from_blocks
-    return build(blocks, _range_index(count), labels.view())
+            blocks += [block_of(sources[at].values(dtype, start, count), [at]) for at in positions]
+    return blocks
 
 
-def _frame_from_blocks(blocks: list[tuple[Any, Any]], index: pd.Index, labels: pd.Index) -> pd.DataFrame:
-    if len(blocks) == 1 and blocks[0][0].ndim == 2:
-        return pd.DataFrame(blocks[0][0].T, index, labels, copy=False)
-    columns = dict.fromkeys(range(len(labels)))
-    for values, positions in blocks:
-        columns.update(zip(positions.tolist(), values if values.ndim == 2 else [values], strict=True))
-    # The copy joins columns into blocks. Past 100 blocks, pandas would warn of each column added.
-    frame = pd.DataFrame(columns, index, copy=len(columns) > 50)
-    frame.columns = labels
-    return frame
+def _frames(sources: Sequence[_Source], labels: pd.Index, starts: Sequence[int]) -> Iterator[pd.DataFrame]:
+    """Groups are converted all at once, unless their dtypes may differ."""
+    whole = None if any(source.varies() for source in sources) else _blocks(sources, 0, starts[-1])
+    for start, end in pairwise(starts):
+        blocks = (
+            [rows_of(block, start, end) for block in whole] if whole else _blocks(sources, start, end - start)
+        )
+        yield frame_of(blocks, labels, end - start)
 
 
-def _cut(
-    build: Callable[[int, int], Any], sources: Sequence[_Source], starts: Sequence[int], many: int
-) -> Iterator[Any]:
-    count, rows = len(starts) - 1, starts[-1] - starts[0]
-    if count < many or not 0 < rows <= count * _SMALL_GROUP or any(source.varies() for source in sources):
-        yield from (build(start, end - start) for start, end in pairwise(starts))
-        return
-    lengths = np.diff(starts)
-    whole = build(starts[0], rows)
-    groups = iter(whole.groupby(np.repeat(np.arange(count), lengths), sort=False))
-    for length in lengths.tolist():
-        if length:
-            _, group = next(groups)
-            group.index = _range_index(length)
-            yield group
-        else:
-            yield whole[:0].copy()
+def _series(source: _Source, name: str, starts: Sequence[int]) -> Iterator[pd.Series]:
+    if source.varies():
+        return (series_of(source.rows(start, end - start), name) for start, end in pairwise(starts))
+    whole = source.rows(0, starts[-1])
+    return (series_of(whole[start:end], name) for start, end in pairwise(starts))
 
 
 class PandasLibrary(Library):
@@ -135,7 +107,6 @@ class PandasLibrary(Library):
         # What the last frame's labels came to, since nearly every frame has the same ones.
         self._known_labels: pd.Index | None = None
         self._positions: Sequence[int] = ()
-        self._boxes_cheaply = False
 
     def _source(self, array: pa.Array) -> _Source:
         return _Source(array, self.dialect, self._text_dtype)
@@ -143,35 +114,33 @@ class PandasLibrary(Library):
     def argument(self, array: pa.Array, position: int) -> pd.Series | pd.DataFrame:
         if types.is_struct(array.type):
             sources = [self._source(field) for field in array.flatten()]
-            return _frame(sources, self._labels(tuple(array.type.names)), 0, len(array))
-        return self._source(array).series(f"_{position}", 0, len(array))
+            return frame_of(
+                _blocks(sources, 0, len(array)), self._labels(tuple(array.type.names)), len(array)
+            )
+        return series_of(self._source(array).rows(0, len(array)), f"_{position}")
 
     def frame(self, batch: pa.RecordBatch) -> pd.DataFrame:
         return next(self.frame_groups(batch, (0, len(batch))))
 
     def column_groups(self, array: pa.Array, position: int, starts: Sequence[int]) -> Iterator[pd.Series]:
-        source = self._source(array)
-        return _cut(
-            lambda start, count: source.series(f"_{position}", start, count), [source], starts, _MANY_SERIES
-        )
+        return _series(self._source(array), f"_{position}", starts)
 
     def frame_groups(self, batch: pa.RecordBatch, starts: Sequence[int]) -> Iterator[pd.DataFrame]:
         sources = [self._source(array) for array in batch.columns]
-        labels = self._labels(tuple(batch.schema.names))
-        return _cut(lambda start, count: _frame(sources, labels, start, count), sources, starts, _MANY_FRAMES)
+        return _frames(sources, self._labels(tuple(batch.schema.names)), starts)
 
     def key_reader(self, array: pa.Array) -> Callable[[int], Any]:
         return self._source(array).key
 
     def add_column(self, results: ColumnResults, returned: Any) -> None:
         if isinstance(returned, pd.Series):
-            _add_series(results, returned)
+            _add_array(results, array_of_series(returned))
         elif isinstance(returned, pd.DataFrame) and types.is_struct(results.declared.type):
             results.add_arrow(self._struct_of(returned, results.declared.type))
         elif isinstance(returned, list | tuple) or (isinstance(returned, np.ndarray) and returned.ndim):
             results.add_values(returned)
         elif isinstance(returned, pd.Index | pd.api.extensions.ExtensionArray):
-            _add_series(results, pd.Series(returned))
+            _add_array(results, array_of_series(pd.Series(returned)))
         elif isinstance(returned, pa.Array | pa.ChunkedArray):
             results.add_arrow(returned)
         else:
@@ -193,16 +162,9 @@ class PandasLibrary(Library):
             if not len(labels) and not len(returned):
                 return
             self._positions = self._find_columns(results, list(labels), grouped)
-            self._boxes_cheaply = not any(_is_time(column.declared.type) for column in results.columns)
             self._known_labels = labels
-        if self._boxes_cheaply and len(returned.index) <= _FEW_ROWS:
-            matrix = returned.to_numpy(object).T
-            for column, position in zip(results.columns, self._positions, strict=True):
-                column.add_values(matrix[position])
-        else:
-            columns = [series for _, series in returned.items()]
-            for column, position in zip(results.columns, self._positions, strict=True):
-                _add_series(column, columns[position])
+        for column, position in zip(results.columns, self._positions, strict=True):
+            _add_array(column, array_of_column(returned, position))
 
     def _find_columns(self, results: FrameResults, labels: list[Any], grouped: bool) -> Sequence[int]:
         """Outside a group, Spark lets a frame have columns to spare."""
@@ -219,11 +181,10 @@ class PandasLibrary(Library):
         return [wanted[at] for at in results.positions_by_name([labels[position] for position in wanted])]
 
 
-def _add_series(results: ColumnResults, series: pd.Series) -> None:
-    dtype = series.dtype
-    if isinstance(dtype, np.dtype):
-        results.add_values(series.to_numpy())
-    elif isinstance(dtype, pd.CategoricalDtype | pd.SparseDtype | pd.PeriodDtype | pd.IntervalDtype):
-        results.add_values(series.to_numpy(object))
+def _add_array(results: ColumnResults, array: Any) -> None:
+    if isinstance(array.dtype, np.dtype):
+        results.add_values(np.asarray(array))
+    elif isinstance(array.dtype, pd.CategoricalDtype | pd.SparseDtype | pd.PeriodDtype | pd.IntervalDtype):
+        results.add_values(np.asarray(array, dtype=object))
     else:
-        results.add_arrow(pa.array(series))
+        results.add_arrow(pa.array(series_of(array, "")))

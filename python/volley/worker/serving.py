@@ -74,17 +74,13 @@ class _Call:
     def __init__(self, first: Task, exchange: _Exchange) -> None:
         self._first: Task | None = first
         self._exchange = exchange
-        self._began = perf_counter()
-        self.setup_seconds = 0.0
 
     def __iter__(self) -> _Call:
         return self
 
     def __next__(self) -> Task:
         task, self._first = self._first, None
-        if task:
-            self.setup_seconds = perf_counter() - self._began
-        elif not self._exchange.call_ended:
+        if not task and not self._exchange.call_ended:
             task = self._exchange.take()
         if task is None:
             raise StopIteration
@@ -95,7 +91,7 @@ class _Work:
     def __init__(self, channel: native.Channel) -> None:
         self.exchange = _Exchange(channel)
         self.runner = Runner()
-        self.loading_seconds = self.preamble_seconds = 0.0
+        self.loading_seconds = 0.0
 
     def run(self, job: Job, keyed: bool) -> None:
         began = perf_counter()
@@ -111,7 +107,6 @@ class _Work:
                 with closing(runner.stream(call)) as results:
                     for batch in results:
                         self.exchange.give(batch)
-                self.preamble_seconds += call.setup_seconds
                 if not keyed:
                     break
                 for _ in call:  # what the function left unread
@@ -134,7 +129,7 @@ def serve(channel: native.Channel, job: Job, results: pa.Schema, keyed: bool) ->
             with suppress(OSError, ValueError, AttributeError):
                 output.flush()
     inside = work.runner.function_seconds
-    preamble = min(work.preamble_seconds, inside)
+    preamble = work.runner.setup_seconds
     conversion = perf_counter() - began - work.exchange.seconds - work.loading_seconds - inside
     peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     costs = work.loading_seconds + preamble, inside - preamble, max(conversion, 0)

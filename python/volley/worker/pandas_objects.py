@@ -1,0 +1,49 @@
+"""Series and frames around ready arrays, and their arrays back.
+
+pandas' constructors can take longer than the user's function does on a small group. So this is the one place
+where a worker touches pandas' internals. The tests run on both the oldest pandas and the newest.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from pandas._libs.internals import BlockPlacement
+from pandas.core.internals.blocks import maybe_coerce_values, new_block
+from pandas.core.internals.managers import BlockManager, SingleBlockManager
+
+# A matrix with a line for each of its columns, or one extension array; and where those columns stand.
+Block = tuple[Any, BlockPlacement]
+
+
+def block_of(values: Any, positions: Sequence[int]) -> Block:
+    return maybe_coerce_values(values), BlockPlacement(list(positions))
+
+
+def rows_of(block: Block, start: int, end: int) -> Block:
+    values, placement = block
+    return values[:, start:end] if values.ndim == 2 else values[start:end], placement
+
+
+def series_of(values: Any, name: str) -> pd.Series:
+    manager = SingleBlockManager.from_array(values, pd.RangeIndex._simple_new(range(len(values))))
+    series = pd.Series._from_mgr(manager, manager.axes)
+    object.__setattr__(series, "_name", name)
+    return series
+
+
+def frame_of(blocks: Sequence[Block], labels: pd.Index, rows: int) -> pd.DataFrame:
+    made = tuple([new_block(values, placement, ndim=2) for values, placement in blocks])
+    axes = [labels.view(), pd.RangeIndex._simple_new(range(rows))]
+    return pd.DataFrame._from_mgr(BlockManager(made, axes, verify_integrity=False), axes)
+
+
+def array_of_series(series: pd.Series) -> Any:
+    """A NumPy array or an extension array, as pandas holds it."""
+    return series._values
+
+
+def array_of_column(frame: pd.DataFrame, position: int) -> Any:
+    return frame._get_column_array(position)
