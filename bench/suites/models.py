@@ -159,7 +159,8 @@ def with_onedal(case: Case) -> Scorer:
         return daal4py.mb.convert_model(estimator).predict_proba
     import treelite
 
-    return daal4py.mb.convert_model(treelite.sklearn.import_model(estimator)).predict_proba
+    # oneDAL takes a binary forest for a regressor of the second class's probability.
+    return daal4py.mb.convert_model(treelite.sklearn.import_model(estimator)).predict
 
 
 def with_lleaves(case: Case) -> Scorer:
