@@ -87,7 +87,9 @@ lint: build
 	mypy
 	clang-format --dry-run --Werror $(C_FILES)
 	cmake -S . -B build/lint -G Ninja -DVOLLEY_DEVELOPMENT=ON -DVOLLEY_PYTHON=ON
-	git ls-files "src/*.c" "tests/c/*.c" | xargs -P 2 -n 8 clang-tidy --quiet -p build/lint
+	grep -o '"file": "[^"]*' build/lint/compile_commands.json | cut -d '"' -f 4 | sort -u \
+		| xargs -d '\n' -P 2 -n 4 clang-tidy --quiet -p build/lint
+	clang-tidy --quiet examples/c/*.c tests/fuzz/*.c -- -Iinclude -Isrc
 
 format: $(DEV)/.installed
 	ruff check --fix-only -q .

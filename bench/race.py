@@ -38,6 +38,9 @@ class Race:
     prepare: Callable[[], object] = lambda: None  # makes the inputs, before any contender starts
     agree: Callable[[Any, Any], bool] = close_enough
     one_thread: bool = False
+    peer_agrees: Callable[[Any, Any], bool] | None = (
+        None  # a kinder test, to keep an inexact peer in the race
+    )
 
 
 def made_once(name: str, make: Callable[[Path], object]) -> Path:

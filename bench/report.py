@@ -69,7 +69,8 @@ def judge(race: Race, outcomes: dict[str, Outcome]) -> Row:
     row.set_aside = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
     peers = [name for name in race.contenders if name in finished and name not in ("volley", "floor")]
     for name, (seconds, answer) in finished.items():
-        if name == "floor" or not peers or race.agree(answer, finished[peers[0]][1]):
+        agree = race.agree if name == "volley" else race.peer_agrees or race.agree
+        if name == "floor" or not peers or agree(answer, finished[peers[0]][1]):
             row.seconds[name] = seconds
         else:
             row.set_aside[name] = f"its answer is not {peers[0]}'s"

@@ -276,7 +276,7 @@ def race(title: str, case: Case, goals: dict[str, float], rows: int = ROWS, call
     contenders = {
         name: scoring(load, case, rows, calls) for name, load in ({"volley": with_volley} | peers).items()
     }
-    return Race(title, contenders, goals, prepare=case.estimator, agree=mostly_close, one_thread=True)
+    return Race(title, contenders, goals, prepare=case.estimator, peer_agrees=mostly_close, one_thread=True)
 
 
 def loading_race(title: str, case: Case) -> Race:

@@ -80,15 +80,20 @@ static uint64_t xxh64(const uint8_t *bytes, int64_t size, uint64_t seed)
 
 static uint64_t hash_integer(hasher hash, int64_t value, int width, uint64_t seed)
 {
-    int32_t narrow = (int32_t)value;
-    return width == 8 ? hash((const uint8_t *)&value, 8, seed) : hash((const uint8_t *)&narrow, 4, seed);
+    uint8_t bytes[8];
+    for (int i = 0; i < 8; i++) bytes[i] = (uint8_t)((uint64_t)value >> 8 * i);
+    return hash(bytes, width == 8 ? 8 : 4, seed);
 }
 
 static uint64_t hash_real(hasher hash, double value, int width, uint64_t seed)
 {
     value = isnan(value) ? NAN : value == 0 ? 0 : value;
     float narrow = (float)value;
-    return hash(width == 8 ? (const uint8_t *)&value : (const uint8_t *)&narrow, width, seed);
+    uint32_t narrow_bits;
+    int64_t bits;
+    memcpy(&narrow_bits, &narrow, sizeof narrow_bits);
+    memcpy(&bits, &value, sizeof bits);
+    return hash_integer(hash, width == 8 ? bits : narrow_bits, width, seed);
 }
 
 /* As the bytes of a Java BigInteger: the fewest that hold the sign, the most significant first. */

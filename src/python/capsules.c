@@ -54,8 +54,10 @@ int volley_py_import_array(PyObject *object, struct ArrowSchema *schema, struct 
 {
     PyObject *pair = PyObject_CallMethod(object, "__arrow_c_array__", NULL);
     int result = pair ? take_schema(PyTuple_GetItem(pair, 0), schema) : -1;
-    if (result == 0 && (result = take_array(PyTuple_GetItem(pair, 1), array)) < 0)
-        volley_schema_reset(schema);
+    if (result == 0) {
+        result = take_array(PyTuple_GetItem(pair, 1), array);
+        if (result < 0) volley_schema_reset(schema);
+    }
     Py_XDECREF(pair);
     return result;
 }

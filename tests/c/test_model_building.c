@@ -73,7 +73,7 @@ static void a_model_survives_its_bytes_and_no_part_of_them_passes(void)
     char changed[4096] = "";
     CHECK(size <= sizeof changed);
     memcpy(changed, bytes, size);
-    changed[8]++;
+    changed[8] = (char)(bytes[8] + 1);
     CHECK_FAILS(volley_model_from_bytes(changed, size, &twin, &err), VOLLEY_BAD_MODEL,
                 "install the same Volley");
 
