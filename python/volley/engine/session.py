@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,10 @@ def session(conf: Mapping[str, object] | None = None) -> EmbeddedSession:
         settings.set(key, value)
     # First, so that the workers start while pyspark is imported.
     resources = Resources(settings)
+    # With no main file, as under `python -c`, pyspark-client 4.3 thinks it is in its own doctests, and exits.
+    main = vars(sys.modules["__main__"])
+    has_file = "__file__" in main
+    main.setdefault("__file__", "-c")
     try:
         from volley.engine.embedded import EmbeddedSession
         from volley.engine.state import State
@@ -27,6 +32,9 @@ def session(conf: Mapping[str, object] | None = None) -> EmbeddedSession:
         resources.close()
         message = f"volley.session() needs pyspark 4.1 or newer: pip install 'volley-udf[embedded]' ({error})"
         raise ImportError(message) from error
+    finally:
+        if not has_file:
+            del main["__file__"]
     return EmbeddedSession(State(settings, resources))
 
 
