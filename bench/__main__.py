@@ -11,6 +11,14 @@ from bench import report, runner, suites
 from bench.race import OUTPUT
 
 
+def save(suite: str, rows: list[report.Row]) -> None:
+    """Keeps each race's last row."""
+    path = OUTPUT / "results" / f"{suite}.json"
+    known = {row["title"]: row for row in json.loads(path.read_text())} if path.exists() else {}
+    known |= {row.title: dataclasses.asdict(row) for row in rows}
+    path.write_text(json.dumps(list(known.values())))
+
+
 def main() -> int:
     names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(prog="python -m bench")
@@ -39,8 +47,8 @@ def main() -> int:
         ]
         print(*(row.markdown() for row in rows), sep="\n", flush=True)
         failed |= any("volley" in row.set_aside for row in rows)
-        if not options.k and not options.only:
-            (OUTPUT / "results" / f"{suite}.json").write_text(json.dumps(list(map(dataclasses.asdict, rows))))
+        if not options.only:
+            save(suite, rows)
     return int(failed)
 
 

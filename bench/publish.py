@@ -12,7 +12,17 @@ from bench.report import HEADER, Row
 DOCS = Path(__file__).parent.parent / "docs"
 
 # A race's title, and the contender that the chart compares it with.
-HEADLINES: dict[str, str] = {}
+HEADLINES = {
+    "XGBoost, 300 trees of depth 6": "fastest",
+    "LightGBM, 300 trees of 31 leaves": "fastest",
+    "Random forest, 100 full trees": "fastest",
+    "Parquet to scores, 2 M x 30": "fastest",
+    "Series UDF a * b, 20 M rows": "spark",
+    "Row UDF s * s, 20 M rows": "spark",
+    "mapInPandas filter, 20 M rows of 4 columns": "spark",
+    "applyInPandas, 20,000 groups of 50": "spark",
+    "From starting Python to a first UDF result": "spark",
+}
 
 
 def results() -> dict[str, list[Row]]:

@@ -50,7 +50,10 @@ class Row:
             f"{peer} {duration(self.seconds[peer])}" if peer else "",
             duration(self.seconds.get("floor")),
             "; ".join(self.verdict(*goal) for goal in self.goals.items()),
-            "; ".join(f"{name}: {why}".replace("|", "/") for name, why in self.set_aside.items()),
+            "; ".join(
+                f"{name}: {why.split(':')[0] + ')' if why.startswith('failed (') else why}"
+                for name, why in self.set_aside.items()
+            ),
         ]
         return f"| {' | '.join(cells)} |"
 

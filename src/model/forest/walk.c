@@ -7,8 +7,9 @@
 
 enum {
     WALKERS = VOLLEY_MAX_BLOCK_ROWS,
-    STEPS = 3,   /* between two looks at who is done */
-    ABREAST = 8, /* walkers whose steps are written side by side; 8 beat 4 by 15% on Zen 3 */
+    STEPS = 3,         /* between two looks at who is done */
+    ABREAST = 8,       /* walkers whose steps are written side by side; 8 beat 4 by 15% on Zen 3 */
+    SIDE_BY_SIDE = 64, /* walkers in the first steps; 32 and 512 were 7% slower on Zen 3 */
     MAX_BLOCK_KEYS = 1 << 20,
     MAX_SET_BITS = 1 << 29,
 };
@@ -34,6 +35,7 @@ typedef struct {
     uint32_t (*keys)[2]; /* of each channel: with missing values lowest, and highest; 0 if not needed */
     uint32_t n_keys;
     int key_bits;
+    int first_steps; /* that most rows take */
     walk_node *nodes;
     uint32_t *roots;
     double *leaves;
@@ -104,8 +106,21 @@ static inline __attribute__((always_inline)) void walk_down(const walk *engine, 
 {
     const walk w = *engine;
     uint16_t active[WALKERS + ABREAST];
+    /* The first steps need no bookkeeping. With one step for each walker in turn, many loads overlap. */
+    for (walker *first = walkers, *end; first < walkers + count; first = end) {
+        end = walkers + count - first > SIDE_BY_SIDE ? first + SIDE_BY_SIDE : walkers + count;
+        for (int s = 0; s < w.first_steps; s++) {
+#pragma GCC unroll 4
+            for (walker *it = first; it < end; it++) it->node = step(&w, it->node, keys + it->keys, has_sets);
+        }
+    }
     walkers[WALKERS] = (walker){0};
-    for (int i = 0; i < count; i++) active[i] = (uint16_t)i;
+    int all = count;
+    count = 0;
+    for (int i = 0; i < all; i++) {
+        active[count] = (uint16_t)i;
+        count += w.nodes[walkers[i].node].word != 0;
+    }
     while (count) {
         for (int u = 0; u < ABREAST; u++) active[count + u] = WALKERS;
         /* Survivors are gathered afterwards: a store whose address waits for a walk holds up later loads. */
@@ -266,6 +281,10 @@ volley_status volley_walk_engine(volley_forest_plan *plan, volley_arena *arena, 
         if (plan->channels[c].sends_missing[1]) w->keys[c][1] = w->n_keys++;
     }
     w->key_bits = 32 - __builtin_clz(w->n_keys);
+    double depth = 0;
+    for (int64_t t = 0; t < plan->spec->forest.n_trees; t++)
+        depth += plan->trees[t].mean_depth / (double)plan->spec->forest.n_trees;
+    w->first_steps = (int)depth;
 
     volley_status status = plan->spec->float32_features ? VOLLEY_OK : volley_forest_plan_rank(plan, arena);
     if (!status && plan->n_sets) status = lay_out_sets(w, plan, arena, first_bits);
