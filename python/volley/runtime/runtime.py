@@ -45,10 +45,6 @@ class Runtime:
             raise VolleyError("a session cannot be used in a forked process: start another one there")
         return Query(self, batch_rows, time_zone, conf)
 
-    def spooled_bytes(self) -> int:
-        """How much of the memory limit is in use."""
-        return native.budget_used(self.budget)
-
     def close(self) -> None:
         self._finalizer()
 

@@ -171,12 +171,6 @@ uint32_t volley_ubj_length(const volley_ubj *array)
     return array && array->marker == '[' && !array->item_marker ? array->count : 0;
 }
 
-bool volley_ubj_is_text(const volley_ubj *value, const char *text)
-{
-    return value && value->marker == 'S' && value->count == strlen(text) &&
-           memcmp(value->data, text, value->count) == 0;
-}
-
 bool volley_ubj_text(const volley_ubj *value, char *out, size_t size)
 {
     out[0] = 0;

@@ -33,8 +33,6 @@ static inline const volley_ubj *volley_ubj_next(const volley_ubj *item)
 /* The length of an array whose items are values of their own, or else 0. */
 uint32_t volley_ubj_length(const volley_ubj *array);
 
-bool volley_ubj_is_text(const volley_ubj *value, const char *text);
-
 /* Copies a string that fits; otherwise gives "" and false. */
 bool volley_ubj_text(const volley_ubj *value, char *out, size_t size);
 

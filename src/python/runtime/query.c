@@ -18,12 +18,6 @@ static PyObject *new_budget(PyObject *Py_UNUSED(module), PyObject *arguments)
     return volley_py_owner_capsule((volley_owner *)volley_budget_new(limit, folder), BUDGET_CAPSULE);
 }
 
-static PyObject *budget_used(PyObject *Py_UNUSED(module), PyObject *capsule)
-{
-    volley_budget *budget = PyCapsule_GetPointer(capsule, BUDGET_CAPSULE);
-    return budget ? PyLong_FromLongLong(budget->used) : NULL;
-}
-
 static PyObject *new_query(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     volley_budget *budget = PyCapsule_GetPointer(capsule, BUDGET_CAPSULE);
@@ -136,10 +130,15 @@ static PyObject *read_spool(PyObject *Py_UNUSED(module), PyObject *capsule)
 }
 
 PyMethodDef volley_py_query_methods[] = {
-    {"new_budget", new_budget, METH_VARARGS, NULL}, {"budget_used", budget_used, METH_O, NULL},
-    {"new_query", new_query, METH_O, NULL},         {"abort_query", abort_query, METH_VARARGS, NULL},
-    {"stop_query", stop_query, METH_O, NULL},       {"close_query", close_query, METH_O, NULL},
-    {"query_failure", query_failure, METH_O, NULL}, {"stream_schema", stream_schema, METH_O, NULL},
-    {"select", select_columns, METH_VARARGS, NULL}, {"new_spool", new_spool, METH_VARARGS, NULL},
-    {"read_spool", read_spool, METH_O, NULL},       {0},
+    {"new_budget", new_budget, METH_VARARGS, NULL},
+    {"new_query", new_query, METH_O, NULL},
+    {"abort_query", abort_query, METH_VARARGS, NULL},
+    {"stop_query", stop_query, METH_O, NULL},
+    {"close_query", close_query, METH_O, NULL},
+    {"query_failure", query_failure, METH_O, NULL},
+    {"stream_schema", stream_schema, METH_O, NULL},
+    {"select", select_columns, METH_VARARGS, NULL},
+    {"new_spool", new_spool, METH_VARARGS, NULL},
+    {"read_spool", read_spool, METH_O, NULL},
+    {0},
 };
