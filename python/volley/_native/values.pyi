@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, final
 
 import numpy as np
@@ -45,13 +45,24 @@ class Builder:
     def extend(self, values: Iterable[Any], /) -> None: ...
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
 
+@final
+class Formula:
+    """`sources` fill the registers. A step is an operation, its result or the step that it jumps to, and
+    its two operands."""
+
+    def __new__(
+        cls, sources: tuple[Column | float | None, ...], steps: tuple[Sequence[str | int], ...], /
+    ) -> Formula: ...
+
 def call_each(
     function: Callable[..., Any],
     arguments: tuple[Column | Iterator[Any], ...],
     keywords: tuple[str, ...],
     count: int,
     results: Builder,
+    formula: Formula | None = None,
     /,
 ) -> float:
     """Calls `function` `count` times, and returns the seconds that it took. `keywords` name the last
-    arguments. After an error, len(results) is the call that failed."""
+    arguments. After an error, len(results) is the call that failed. A formula stands in for the calls
+    that it can."""

@@ -14,6 +14,7 @@ import pyarrow as pa
 from volley._native.values import Builder, Column, Dialect, call_each
 from volley.worker.base import StreamRunner, batch_of, check_length, library_of, result_batch
 from volley.worker.dialects import row_dialect
+from volley.worker.formulas import formula_of
 from volley.worker.function import ContractError, UserFunction
 from volley.worker.job import Job, Runner, Task
 from volley.worker.library import Library
@@ -78,8 +79,13 @@ class ScalarRunner(Runner):
     ) -> pa.Array:
         results = Builder(function.result, dialect)
         columns = tuple(Column(array, dialect) for array in arrays)
+        # With no workers every call is real, for the sake of debuggers and coverage.
+        in_worker = function.job.conf.get("volley.workers") != "0"
+        formula = formula_of(function.body, arrays, dialect) if in_worker and not function.keywords else None
         with function.blamed(lambda: function.on_row(arrays, len(results))):
-            self.function_seconds += call_each(function.body, columns, function.keywords, count, results)
+            self.function_seconds += call_each(
+                function.body, columns, function.keywords, count, results, formula
+            )
         return pa.array(results)
 
     def _call_on_batch(

@@ -21,6 +21,7 @@ int volley_py_add_values(PyObject *module)
                   PyModule_AddType(module, &volley_dialect_type) < 0 ||
                   PyModule_AddType(module, &volley_column_type) < 0 ||
                   PyModule_AddType(module, &volley_builder_type) < 0 ||
+                  PyModule_AddType(module, &volley_formula_type) < 0 ||
                   PyModule_AddIntConstant(module, "PICKLED_ROWS", VOLLEY_STYLE_PICKLED_ROWS) < 0 ||
                   PyModule_AddIntConstant(module, "ARROW_ROWS", VOLLEY_STYLE_ARROW_ROWS) < 0 ||
                   PyModule_AddIntConstant(module, "PANDAS", VOLLEY_STYLE_PANDAS) < 0 ||

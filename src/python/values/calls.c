@@ -73,10 +73,10 @@ static bool can_supply(PyObject *source, Py_ssize_t count)
 PyObject *volley_call_each(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     call_loop loop = {0};
-    PyObject *sources;
+    PyObject *sources, *formula = Py_None;
     Py_ssize_t count;
-    if (!PyArg_ParseTuple(arguments, "OO!O!nO!", &loop.function, &PyTuple_Type, &sources, &PyTuple_Type,
-                          &loop.keywords, &count, &volley_builder_type, &loop.results))
+    if (!PyArg_ParseTuple(arguments, "OO!O!nO!|O", &loop.function, &PyTuple_Type, &sources, &PyTuple_Type,
+                          &loop.keywords, &count, &volley_builder_type, &loop.results, &formula))
         return NULL;
     loop.sources = PySequence_Fast_ITEMS(sources);
     loop.n_arguments = PyTuple_GET_SIZE(sources);
@@ -93,7 +93,11 @@ PyObject *volley_call_each(PyObject *Py_UNUSED(module), PyObject *arguments)
     loop.arguments = slots + 1;
     double began = volley_now();
     int result = 0;
-    for (int64_t row = 0; result == 0 && row < count; row++) result = call_once(&loop, row);
+    bool has_formula = Py_IS_TYPE(formula, &volley_formula_type);
+    for (int64_t row = 0; result == 0 && row < count; row++) {
+        if (has_formula) row = volley_formula_run((volley_formula *)formula, row, count, loop.results);
+        if (row < count) result = row < 0 ? -1 : call_once(&loop, row);
+    }
     PyMem_Free(slots);
     return result < 0 ? NULL : PyFloat_FromDouble(loop.timed ? loop.seconds : volley_now() - began);
 }

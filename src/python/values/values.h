@@ -72,7 +72,9 @@ typedef struct {
     volley_builder rows;
 } volley_py_builder;
 
-extern PyTypeObject volley_dialect_type, volley_column_type, volley_builder_type;
+typedef struct volley_formula volley_formula;
+
+extern PyTypeObject volley_dialect_type, volley_column_type, volley_builder_type, volley_formula_type;
 extern PyObject *volley_misfit_class;
 
 /* ---- Arrow to Python ---- */
@@ -115,6 +117,9 @@ int volley_misfit_taking(PyObject *value);
 int volley_import_numpy(void);
 int volley_import_datetime(void);
 bool volley_is_time(PyObject *value);
+
+/* Appends the results of rows from `row` on. Returns `end`, or the first row that needs a real call. */
+int64_t volley_formula_run(volley_formula *formula, int64_t row, int64_t end, volley_py_builder *results);
 
 PyObject *volley_call_each(PyObject *module, PyObject *arguments);
 
