@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyspark.sql.types import StructType
 
 from volley.engine.catalog import CATALOG, DATABASE, not_found
-from volley.engine.conf import PROGRESS, TIME_ZONE
+from volley.engine.conf import MEMORY_LIMIT, PROGRESS, THREADS, TIME_ZONE, size_in_bytes
 from volley.engine.depth import deep_recursion
 from volley.engine.errors import as_spark_errors
 from volley.engine.execution import Execution
@@ -22,6 +22,7 @@ from volley.engine.progress import progress_bar
 from volley.engine.state import State
 from volley.engine.tables import SavedTable
 from volley.errors import CancelledError
+from volley.files.buffers import Buffers
 from volley.files.sources import FileSettings, Source, open_source
 from volley.plan.expressions import Expr, Literal
 from volley.plan.frame import Frame
@@ -51,7 +52,10 @@ class Request:
     @property
     def file_settings(self) -> FileSettings:
         state = self.state
-        return FileSettings(self.time_zone, self.conf, lambda sql: state.resources.database.cursor(sql))
+        buffers = Buffers.under(size_in_bytes(self.conf[MEMORY_LIMIT]), int(self.conf[THREADS]))
+        return FileSettings(
+            self.time_zone, self.conf, lambda sql: state.resources.database.cursor(sql), buffers
+        )
 
     def udf(self, name: str) -> Udf | None:
         return self.catalog.functions.get(name.lower())

@@ -15,11 +15,11 @@ from volley.files.csv_cells import INSTANT, TEXT, Cells, Patterns, check_type
 from volley.files.csv_lines import Joiner
 from volley.files.csv_records import Dialect, Parser, Records, all_records, first_record
 from volley.files.evaluation import Formula
-from volley.files.formats import Encoder, FormatReader, FormatWriter
+from volley.files.formats import Encoder, FormatReader, FormatWriter, Piece
 from volley.files.hints import Comparison
 from volley.files.listing import DataFile
 from volley.files.modes import Mode
-from volley.files.read_ahead import map_ahead
+from volley.files.read_ahead import calls
 from volley.files.settings import FileSettings, Options
 from volley.plan import types as spark_types
 from volley.plan.context import Context
@@ -46,6 +46,7 @@ def _dialect(options: Options, *, trims: bool) -> Dialect:
 
 class Reader(FormatReader):
     def __init__(self, options: Options, settings: FileSettings) -> None:
+        self.buffers = settings.buffers
         self._dialect = _dialect(options, trims=False)
         self._has_header = options.flag("header", False)
         self._infers = options.flag("inferSchema", False)
@@ -98,7 +99,7 @@ class Reader(FormatReader):
 
     def read(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Iterator[Piece]:
         for field in schema:
             check_type(field)
         corrupt = self._mode.corrupt_column(schema)
@@ -111,7 +112,7 @@ class Reader(FormatReader):
             file, [schema.field(each).name for each in stored], [places[each] for each in parsed]
         )
         convert = partial(self._batch, file, schema, columns, parsed)
-        yield from (map_ahead if file.size > lines.BLOCK_BYTES else map)(convert, blocks)
+        yield from calls(convert, blocks)
 
     def _batch(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], parsed: list[int], records: Records

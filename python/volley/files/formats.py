@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from types import ModuleType
 from typing import Protocol
@@ -11,25 +11,32 @@ from typing import Protocol
 import pyarrow as pa
 
 from volley.errors import UnsupportedError
+from volley.files.buffers import Buffers
 from volley.files.hints import Comparison
 from volley.files.listing import DataFile
 from volley.files.settings import FileSettings, Options
-
-BATCH_BYTES = 8 << 20  # large enough to spread a batch's columns over threads at little cost
 
 # Each module has a Reader(options, settings) and a Writer(schema, options, settings). Some import DuckDB.
 _MODULES = {"parquet": "parquet", "csv": "csv", "json": "json", "text": "text"}
 
 
+Piece = Iterable[pa.RecordBatch]
+
+
 class FormatReader(ABC):
+    buffers = Buffers()
+
     @abstractmethod
     def infer_schema(self, files: Sequence[DataFile]) -> pa.Schema: ...
 
     @abstractmethod
     def read(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
-    ) -> Iterator[pa.RecordBatch]:
-        """Yields `columns` of `schema`, in the session's layout."""
+    ) -> Iterator[Piece]:
+        """Cuts a file into pieces, which threads may read side by side. Cutting should be cheap.
+
+        The batches have `columns` of `schema`, in the session's layout.
+        """
 
     def row_count(self, file: DataFile) -> int | None:
         return None
@@ -42,6 +49,7 @@ class Encoder(Protocol):
 
 class FormatWriter(ABC):
     suffix: str
+    uses_threads = False  # for one file
 
     @abstractmethod
     def start(self, sink: pa.NativeFile, first: pa.Table) -> Encoder:

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from volley.errors import DataError, UnsupportedError
 from volley.files import json_schema, layout, lines, numerals
 from volley.files.evaluation import Formula, query
-from volley.files.formats import Encoder, FormatReader, FormatWriter
+from volley.files.formats import Encoder, FormatReader, FormatWriter, Piece
 from volley.files.hints import Comparison
 from volley.files.listing import DataFile
 from volley.files.modes import Mode
-from volley.files.read_ahead import map_ahead
+from volley.files.read_ahead import calls, map_ahead
 from volley.files.settings import FileSettings, Options
 from volley.plan import types as spark_types
 from volley.plan.context import Context
@@ -52,7 +52,7 @@ class _Records:
 
 class Reader(FormatReader):
     def __init__(self, options: Options, settings: FileSettings) -> None:
-        self._settings = settings
+        self._settings, self.buffers = settings, settings.buffers
         self._encoding = lines.encoding_of(options)
         self._is_one_document = options.flag("multiLine", False)
         self._atoms_as_text = options.flag("primitivesAsString", False)
@@ -87,7 +87,7 @@ class Reader(FormatReader):
     def infer_schema(self, files: Sequence[DataFile]) -> pa.Schema:
         whole = pa.null()
         blocks = ((file, block) for file in files for block in self._blocks(file))
-        for kind in map_ahead(lambda pair: self._type_of(*pair), blocks):
+        for kind in map_ahead(lambda pair: self._type_of(*pair), blocks, self.buffers.threads):
             whole = json_schema.merged(whole, kind)
         found = json_schema.settled(whole, atoms_as_text=self._atoms_as_text)
         schema = pa.schema(found if found is not None and pa.types.is_struct(found) else [])
@@ -109,9 +109,9 @@ class Reader(FormatReader):
 
     def read(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Iterator[Piece]:
         convert = partial(self._batch, file, schema, columns)
-        yield from (map_ahead if file.size > lines.BLOCK_BYTES else map)(convert, self._blocks(file))
+        return calls(convert, self._blocks(file))
 
     def _batch(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], block: lines.Block

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from volley.errors import DataError, UnsupportedError
+from volley.files.buffers import Buffers
 from volley.files.locations import Location, reading
 from volley.files.read_ahead import gather, map_ahead
 from volley.files.settings import Options
@@ -140,8 +141,10 @@ class LineEncoder:
         self._sink.write(self._encoder.encode(str(data, "utf-8")) if self._encoder else data)
 
     def write_table(self, table: pa.Table) -> None:
-        pieces = gather(table.to_batches(_RENDER_ROWS), BLOCK_BYTES // 4)
-        for rendered in map_ahead(lambda some: self._render(pa.concat_batches(some)), pieces):
+        pieces = gather(table.to_batches(_RENDER_ROWS), lambda: BLOCK_BYTES // 4)
+        for rendered in map_ahead(
+            lambda some: self._render(pa.concat_batches(some)), pieces, Buffers().threads
+        ):
             self.write_lines(rendered)
 
     def close(self) -> None:

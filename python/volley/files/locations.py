@@ -8,7 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
@@ -56,7 +56,7 @@ class Location:
         return bool(self.filesystem.get_file_info(self.path).type != fs.FileType.NotFound)
 
     def at(self, path: str) -> Location:
-        return replace(self, path=path)
+        return Location(self.filesystem, path, self.scheme)
 
     def __truediv__(self, relative: str) -> Location:
         return self.at(posixpath.join(self.path, relative)) if relative else self
@@ -110,16 +110,23 @@ def _cause(error: BaseException) -> str:
     return " ".join(str(error).split())
 
 
+READ_ERRORS = (pa.ArrowException, OSError, UnicodeError)
+
+
+def unreadable(place: Location | str, error: Exception) -> Exception:
+    number = getattr(error, "errno", None)
+    is_exhausted = isinstance(error, MemoryError) or number in _EXHAUSTED
+    kind = ResourceError if is_exhausted else PathError if number else DataError
+    return kind(f"cannot read {place}: {_cause(error)}")
+
+
 @contextmanager
 def reading(place: Location | str) -> Iterator[None]:
     """Names `place` in the errors of the libraries that read it."""
     try:
         yield
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        number = getattr(error, "errno", None)
-        if isinstance(error, MemoryError) or number in _EXHAUSTED:
-            raise ResourceError(f"cannot read {place}: {_cause(error)}") from None
-        raise (PathError if number else DataError)(f"cannot read {place}: {_cause(error)}") from None
+    except READ_ERRORS as error:
+        raise unreadable(place, error) from None
 
 
 @contextmanager

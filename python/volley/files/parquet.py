@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from volley.files import layout
-from volley.files.formats import BATCH_BYTES, FormatReader
+from volley.files.buffers import Buffers
+from volley.files.formats import FormatReader, Piece
 from volley.files.hints import Comparison, Range, excludes
 from volley.files.listing import DataFile
 from volley.files.locations import Location, reading
@@ -20,33 +22,49 @@ from volley.files.settings import FileSettings, Options
 
 _MOST_ROWS = 1 << 17
 _TRIAL_ROWS = 128  # the footer does not tell how far a dictionary of long strings expands
-_THREADS_FROM_BYTES = 1 << 20
 _SMALL_FILE_BYTES = 1 << 18
+_ARROW_SCHEMA = b"ARROW:schema"
+_LARGE_BINARY = pa.large_binary()
 
 
 class ParquetFile:
-    """One open file. Its columns go by their position at the top level."""
+    """One open file, which closes with its last reference. Its columns go by their place at the top level."""
 
-    def __init__(self, source: pa.NativeFile, is_near: bool) -> None:
+    def __init__(self, location: Location) -> None:
+        source = location.filesystem.open_input_file(location.path)
+        is_small = source.size() < _SMALL_FILE_BYTES  # then one read, instead of one for each column
+        self.is_near = is_small or location.is_local
         self._reader = pq.ParquetReader()
         # Page by page is as fast as a memory map, holds no row group whole, and survives a truncation.
         self._reader.open(
-            source,
-            buffer_size=1 << 16 if is_near and not isinstance(source, pa.BufferReader) else 0,
-            pre_buffer=not is_near,
+            pa.BufferReader(source.read_buffer()) if is_small else source,
+            buffer_size=1 << 14 if self.is_near and not is_small else 0,
+            pre_buffer=not self.is_near,
             coerce_int96_timestamp_unit="us",
-            binary_type=pa.large_binary(),
+            binary_type=_LARGE_BINARY,
             list_type=pa.LargeListType,
             page_checksum_verification=True,
         )
-        self._is_near = is_near
         self.metadata: pq.FileMetaData = self._reader.metadata
-        self.schema: pa.Schema = self._reader.schema_arrow
+        self._schema: pa.Schema | None = None
+        self._notes: dict[bytes, bytes] = self.metadata.metadata or {}
+        self._batch_rows = _TRIAL_ROWS
+
+    @property
+    def schema(self) -> pa.Schema:
+        if self._schema is None:
+            self._schema = self._reader.schema_arrow
+        return self._schema
+
+    def shape(self) -> tuple[object, ...]:
+        """Files of equal shape have equal schemas. It is quicker to get, where the writer left its own."""
+        own = self._notes.get(_ARROW_SCHEMA) or self._notes.get(SPARK_SCHEMA)
+        return (own, pq.ParquetSchema(self.metadata)) if own else (None, self.schema)
 
     def session_schema(self) -> pa.Schema:
-        leaves = self.metadata.schema
+        leaves = pq.ParquetSchema(self.metadata)
         instants = (leaves.column(leaf).physical_type == "INT96" for leaf in range(len(leaves)))
-        spark = json.loads((self.metadata.metadata or {}).get(SPARK_SCHEMA, '{"fields": []}'))
+        spark = json.loads(self._notes.get(SPARK_SCHEMA, '{"fields": []}'))
         intervals = {each["name"] for each in spark["fields"] if str(each["type"]).startswith("interval")}
         fields = [(field.name, layout.session_type(field.type, instants)) for field in self.schema]
         return pa.schema(
@@ -94,37 +112,49 @@ class ParquetFile:
             kind = layout.session_type(kind)
         return Range(kind, low, high, nulls != 0, nulls != chunk.num_values)
 
+    def runs_of(self, groups: Sequence[int], rows: int) -> Iterator[list[int]]:
+        """Neighbouring row groups, with `rows` rows or more in each list."""
+        run, total = [], 0
+        for group in groups:
+            run.append(group)
+            total += self.metadata.row_group(group).num_rows
+            if total >= rows:
+                yield run
+                run, total = [], 0
+        if run:
+            yield run
+
     def batches(
-        self, groups: Sequence[int], leaves: Sequence[int], *, is_fixed: bool, threads: bool
+        self, groups: Sequence[int], leaves: Sequence[int], size: int, *, is_fixed: bool, threads: bool
     ) -> Iterator[pa.RecordBatch]:
-        rows = _batch_rows(8 * len(leaves)) if is_fixed else _TRIAL_ROWS
+        """Of about `size` bytes. Several threads may read the same leaves of different groups."""
+        if is_fixed:
+            self._batch_rows = _rows_in(size, 8 * len(leaves))
         # A remote reader buffers all the groups that it is asked for.
-        for some in [groups] if self._is_near and groups else [[group] for group in groups]:
-            for batch in self._reader.iter_batches(rows, some, leaves, use_threads=threads):
+        for some in [groups] if self.is_near and groups else [[group] for group in groups]:
+            for batch in self._reader.iter_batches(self._batch_rows, some, leaves, threads):
                 if not is_fixed:
-                    rows = _batch_rows(batch.get_total_buffer_size() // batch.num_rows)
-                    self._reader.set_batch_size(rows)
+                    self._batch_rows = _rows_in(size, batch.get_total_buffer_size() // batch.num_rows)
+                    self._reader.set_batch_size(self._batch_rows)
                 yield batch
 
 
-def _batch_rows(row_bytes: int) -> int:
-    rows = min(_MOST_ROWS, BATCH_BYTES // max(row_bytes, 1))
+def _rows_in(size: int, row_bytes: int) -> int:
+    rows = min(_MOST_ROWS, size // max(row_bytes, 1))
     return rows - rows % 1024 or max(rows, 1)
 
 
 @contextmanager
 def open_parquet(location: Location) -> Iterator[ParquetFile]:
-    with reading(location), location.filesystem.open_input_file(location.path) as source:
-        if source.size() < _SMALL_FILE_BYTES:  # one read, instead of one for each column
-            yield ParquetFile(pa.BufferReader(source.read_buffer()), is_near=True)
-        else:
-            yield ParquetFile(source, is_near=location.is_local)
+    with reading(location):
+        yield ParquetFile(location)
 
 
 class Reader(FormatReader):
     _last: _Projection | None = None
 
     def __init__(self, options: Options, settings: FileSettings) -> None:
+        self.buffers = settings.buffers
         self._merge = options.flag("mergeSchema", settings.flag("spark.sql.parquet.mergeSchema", False))
         options.get("header", "inferSchema", "compression")  # often passed by habit; they mean nothing here
 
@@ -142,19 +172,24 @@ class Reader(FormatReader):
 
     def read(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
-    ) -> Iterator[pa.RecordBatch]:
-        with open_parquet(file.location) as parquet:
-            projection = self._last
-            if projection is None or not projection.serves(parquet, schema, columns):
-                self.check(file, parquet)
-                projection = self._last = _Projection(parquet, schema, columns, file.location)
-            groups = file.row_groups
-            if groups is None:
-                located = [(projection.position_of(hint.column), hint) for hint in hints]
-                groups = parquet.row_groups(
-                    [(column, hint) for column, hint in located if column is not None]
-                )
-            yield from projection.read(parquet, groups, threads=file.size >= _THREADS_FROM_BYTES)
+    ) -> Iterator[Piece]:
+        if file.location.is_local:
+            yield from self._pieces(file, schema, columns, hints)
+        else:  # opening is slow, so a thread does that too
+            yield chain.from_iterable(self._pieces(file, schema, columns, hints))
+
+    def _pieces(
+        self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
+    ) -> Iterator[Piece]:
+        parquet, projection = ParquetFile(file.location), self._last
+        if projection is None or not projection.serves(parquet, schema, columns):
+            self.check(file, parquet)
+            projection = self._last = _Projection(parquet, schema, columns, file.location, self.buffers)
+        groups = file.row_groups
+        if groups is None:
+            located = [(projection.position_of(hint.column), hint) for hint in hints]
+            groups = parquet.row_groups([(column, hint) for column, hint in located if column is not None])
+        yield from projection.pieces(parquet, groups)
 
     def check(self, file: DataFile, parquet: ParquetFile) -> None:
         layout.check_distinct(parquet.schema.names, file.location)
@@ -164,9 +199,16 @@ class _Projection:
     """From the columns of a file to those wanted. Working it out costs as much as reading a small file."""
 
     def __init__(
-        self, parquet: ParquetFile, schema: pa.Schema, columns: Sequence[int], place: Location
+        self,
+        parquet: ParquetFile,
+        schema: pa.Schema,
+        columns: Sequence[int],
+        place: Location,
+        buffers: Buffers,
     ) -> None:
         self._found, self._schema, self._columns = parquet.schema, schema, columns
+        self._shape, self._batch_bytes = parquet.shape(), buffers.batch_bytes
+        self._threads = buffers.threads
         self._wanted = pa.schema([schema.field(column) for column in columns])
         positions = layout.positions_in(self._found, self._wanted, place)
         present = sorted({position for position in positions if position is not None})
@@ -178,14 +220,28 @@ class _Projection:
         self._is_exact = fields == self._wanted
 
     def serves(self, parquet: ParquetFile, schema: pa.Schema, columns: Sequence[int]) -> bool:
-        return schema is self._schema and columns == self._columns and parquet.schema == self._found
+        is_same_query = schema is self._schema and columns == self._columns
+        return is_same_query and (parquet.shape() == self._shape or parquet.schema == self._found)
 
     def position_of(self, column: int) -> int | None:
         return layout.position_of(self._schema.field(column).name, self._found.names)
 
-    def read(self, parquet: ParquetFile, groups: Sequence[int], *, threads: bool) -> Iterator[pa.RecordBatch]:
-        batches = parquet.batches(groups, self._leaves, is_fixed=self._is_fixed, threads=threads)
-        return batches if self._is_exact else map(self._conformed, batches)
+    def pieces(self, parquet: ParquetFile, groups: Sequence[int]) -> Iterator[Piece]:
+        """Threads take a row group each where those are small enough to hold, and otherwise a column each.
+
+        The first way takes a third less work, because a page stays with one core.
+        """
+        row_bytes = 8 * max(len(self._leaves), 1)
+        count = parquet.metadata.num_row_groups
+        group_bytes = parquet.metadata.num_rows * row_bytes // max(count, 1)
+        is_large = group_bytes > (2 * self._batch_bytes if len(groups) > 1 else self._batch_bytes // 4)
+        by_column = is_large and self._threads > 1
+        is_whole = by_column or len(groups) == 1 or not parquet.is_near
+        for run in [groups] if is_whole else parquet.runs_of(groups, self._batch_bytes // 4 // row_bytes):
+            batches = parquet.batches(
+                run, self._leaves, self._batch_bytes, is_fixed=self._is_fixed, threads=by_column
+            )
+            yield batches if self._is_exact else map(self._conformed, batches)
 
     def _conformed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         arrays = [

@@ -12,12 +12,13 @@ from typing import Self
 
 import pyarrow as pa
 
+from volley.files.buffers import Buffers
 from volley.files.formats import Encoder, FormatWriter
 from volley.files.locations import Location, writing
-from volley.files.read_ahead import usual_threads
 from volley.files.staging import create_file
 
 PART_BYTES = 128 << 20
+_FIRST_PART_BYTES = 4 << 20
 _MOST_OPEN_FILES = 200
 
 
@@ -54,6 +55,7 @@ class PartFile:
 class _OpenPart:
     file: PartFile
     thread: ThreadPoolExecutor  # of one thread, which keeps the file's rows in order
+    share: int
     rows: int = 0
     size: int = 0
 
@@ -67,15 +69,30 @@ class Parts:
     shown: Location
     most_rows: int | None
     most_bytes: int | None
+    buffers: Buffers
+    _written: int = 0
     _open: dict[str, _OpenPart] = field(default_factory=dict)
     _pending: dict[Future[None], int] = field(default_factory=dict)
     _unclosed: set[PartFile] = field(default_factory=set)
 
     def __enter__(self) -> Self:
-        self._threads = [ThreadPoolExecutor(1, "volley-write") for _ in range(usual_threads())]
+        self._threads = [ThreadPoolExecutor(1, "volley-write") for _ in range(self.buffers.threads)]
         self._numbers = count()
         self._job = uuid.uuid4()
         return self
+
+    def share(self) -> int:
+        """The bytes to give one thread before the next gets its turn. They grow with the output, so that a
+        small one keeps all threads busy, and a large one has few files."""
+        return max(_FIRST_PART_BYTES, self._written // len(self._threads))
+
+    def _is_full(self, part: _OpenPart, folder: str) -> bool:
+        if self.most_bytes is None:
+            return part.rows == self.most_rows
+        # Partitions, and formats that use threads for one file, are parallel as they are.
+        is_cut_early = not folder and len(self._threads) > 1 and not self.writer.uses_threads
+        size = min(self.most_bytes, part.share) if is_cut_early else self.most_bytes
+        return part.rows == self.most_rows or part.size >= size
 
     def write(self, folder: str, table: pa.Table) -> None:
         while True:
@@ -84,11 +101,13 @@ class Parts:
             size = piece.nbytes
             part.rows += piece.num_rows
             part.size += size
+            self._written += size
             self._pending[part.thread.submit(part.file.write, piece)] = size
-            if part.rows == self.most_rows or (self.most_bytes and part.size >= self.most_bytes):
+            if self._is_full(part, folder):
                 self._finish(folder)
             # Running a whole part ahead of a slow writer is what sets the next thread to work.
-            self._wait_until_pending(PART_BYTES * (len(self._threads) - 1), _MOST_OPEN_FILES)
+            ahead = min(PART_BYTES * len(self._threads), self.buffers.size // 2)
+            self._wait_until_pending(ahead, _MOST_OPEN_FILES)
             table = table.slice(piece.num_rows)
             if not table.num_rows:
                 return
@@ -107,7 +126,7 @@ class Parts:
             self.writer, self.root / folder / part_name(number, self._job, self.writer), self.shown
         )
         self._unclosed.add(file)
-        self._open[folder] = _OpenPart(file, self._threads[number % len(self._threads)])
+        self._open[folder] = _OpenPart(file, self._threads[number % len(self._threads)], self.share())
         return self._open[folder]
 
     def _finish(self, folder: str) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from volley.errors import DataError, UnsupportedError
+from volley.files.buffers import Buffers
 
 if TYPE_CHECKING:
     import duckdb
@@ -18,6 +19,7 @@ class FileSettings:
     conf: Mapping[str, str] = field(default_factory=dict)
     # A fresh cursor that can run the given SQL. Spark's CSV and JSON need it.
     connect: Callable[[str], duckdb.DuckDBPyConnection] | None = None
+    buffers: Buffers = field(default_factory=Buffers)
 
     def flag(self, key: str, default: bool) -> bool:
         return self.conf.get(key, str(default)).lower() == "true"

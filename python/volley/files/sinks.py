@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
@@ -68,11 +68,14 @@ def write(
         if stage is None:
             return
         most_bytes = PART_BYTES if partition is None else None
-        with Parts(writer, stage.location, target, max(most_rows, 0) or None, most_bytes) as parts:
+        buffers = settings.buffers
+        with Parts(writer, stage.location, target, max(most_rows, 0) or None, most_bytes, buffers) as parts:
+
+            def table_bytes() -> int:
+                return min(PART_BYTES if keys else min(ROW_GROUP_BYTES, parts.share()), buffers.size // 4)
+
             is_empty = True
-            for starts_partition, table in _tables(
-                batches, PART_BYTES if keys else ROW_GROUP_BYTES, partition
-            ):
+            for starts_partition, table in _tables(batches, table_bytes, partition):
                 is_empty = False
                 if starts_partition:
                     parts.finish_files()
@@ -102,9 +105,9 @@ def _key_columns(schema: pa.Schema, names: Sequence[str]) -> list[int]:
 
 
 def _tables(
-    batches: pa.RecordBatchReader, size: int, partition: int | None
+    batches: pa.RecordBatchReader, size: Callable[[], int], partition: int | None
 ) -> Iterator[tuple[bool, pa.Table]]:
-    """The rows in pieces of about `size` bytes, and whether each is the first of a Spark partition."""
+    """The rows in pieces of about `size()` bytes, and whether each is the first of a Spark partition."""
     current = None
     for some in gather(batches, size):
         table = pa.Table.from_batches(some)

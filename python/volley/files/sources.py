@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 import pyarrow as pa
 
 from volley.errors import DataError
 from volley.files import layout, partitions
-from volley.files.formats import BATCH_BYTES, FormatReader, reader_for
+from volley.files.formats import FormatReader, Piece, reader_for
 from volley.files.hints import Comparison, Range, excludes
 from volley.files.listing import DataFile, list_files
-from volley.files.locations import reading
-from volley.files.read_ahead import gather, read_ahead, usual_threads
+from volley.files.locations import READ_ERRORS, unreadable
+from volley.files.read_ahead import read_ahead
 from volley.files.settings import FileSettings, Options
 
 __all__ = ["Comparison", "FileSettings", "Scan", "Source", "open_source"]
 
-_SMALL_BYTES = BATCH_BYTES // 8  # files and batches under this size are joined to their neighbours
+_SMALL_BYTES = 1 << 20  # files and batches under this size are joined to their neighbours
+_MOST_FILES_IN_A_RUN = 32
 
 
 class Scan:
@@ -35,7 +37,8 @@ class Scan:
         try:
             for batch in self._batches:
                 self.rows_read += batch.num_rows
-                yield batch
+                if batch.num_rows:
+                    yield batch
         except (Exception, KeyboardInterrupt) as error:
             self._error = error
             raise
@@ -79,6 +82,10 @@ class Source:
         return [file.location.uri for file in self._files]
 
     @property
+    def file_count(self) -> int:
+        return len(self._files)
+
+    @property
     def size(self) -> int:
         """Bytes on disk."""
         return sum(file.size for file in self._files)
@@ -101,56 +108,87 @@ class Source:
 
     def _batches(
         self, columns: Sequence[int], hints: Sequence[Comparison], schema: pa.Schema
-    ) -> Generator[pa.RecordBatch]:
+    ) -> Iterator[pa.RecordBatch]:
         on_keys = [hint for hint in hints if hint.column in self._keys]
         on_rows = [
             replace(hint, column=self._stored[hint.column]) for hint in hints if hint.column in self._stored
         ]
-        files = (
-            file
-            for file in self._files
-            if not any(excludes(hint, Range.of(self._key(file, hint.column))) for hint in on_keys)
+        files = [file for file in self._files if not (on_keys and self._is_excluded(file, on_keys))]
+        stored = [self._stored[column] for column in columns if column in self._stored]
+        buffers = self._reader.buffers
+
+        def pieces(file: DataFile) -> Iterator[Piece]:
+            try:
+                for piece in self._reader.read(file, self._stored_schema, stored, on_rows):
+                    yield batches(file, piece)
+            except READ_ERRORS as error:
+                raise unreadable(file.location, error) from None
+
+        def batches(file: DataFile, piece: Piece) -> Iterator[pa.RecordBatch]:
+            try:
+                for batch in piece:
+                    yield batch if len(stored) == len(schema) else self._whole(batch, file, columns, schema)
+            except READ_ERRORS as error:
+                raise unreadable(file.location, error) from None
+
+        def runs() -> Iterator[Piece]:
+            for some in _neighbours(files, 4 * _SMALL_BYTES):
+                if some[0].size >= _SMALL_BYTES:
+                    yield from pieces(some[0])
+                else:
+                    yield _joined(batch for file in some for piece in pieces(file) for batch in piece)
+
+        if len(files) <= 2 and sum(file.size for file in files) < _SMALL_BYTES:  # not worth a thread
+            return chain.from_iterable(runs())
+        return read_ahead(
+            runs(), buffers.threads, buffers.read_ahead_bytes, pa.RecordBatch.get_total_buffer_size
         )
-
-        def read_run(run: list[DataFile]) -> Iterator[pa.RecordBatch]:
-            batches = (batch for file in run for batch in self._read(file, columns, on_rows, schema))
-            for some in gather(batches, _SMALL_BYTES):
-                yield some[0] if len(some) == 1 else pa.concat_batches(some)
-
-        yield from read_ahead(map(read_run, _runs(files)), usual_threads())
 
     def _key(self, file: DataFile, column: int) -> pa.Scalar:
         return self._parse(column, file.partition[self._keys[column]][1])
 
-    def _read(
-        self, file: DataFile, columns: Sequence[int], hints: Sequence[Comparison], schema: pa.Schema
-    ) -> Iterator[pa.RecordBatch]:
-        stored = [self._stored[column] for column in columns if column in self._stored]
-        with reading(file.location):
-            for batch in self._reader.read(file, self._stored_schema, stored, hints):
-                if len(stored) == len(schema):
-                    yield batch
-                    continue
-                rows, read = batch.num_rows, iter(batch.columns)
-                arrays = [
-                    next(read) if column in self._stored else pa.repeat(self._key(file, column), rows)
-                    for column in columns
-                ]
-                if len(schema) > len(columns):
-                    arrays.append(pa.repeat(pa.scalar(file.location.uri, pa.large_string()), rows))
-                yield pa.RecordBatch.from_arrays(arrays, schema=schema)
+    def _is_excluded(self, file: DataFile, hints: Sequence[Comparison]) -> bool:
+        return any(excludes(hint, Range.of(self._key(file, hint.column))) for hint in hints)
+
+    def _whole(
+        self, batch: pa.RecordBatch, file: DataFile, columns: Sequence[int], schema: pa.Schema
+    ) -> pa.RecordBatch:
+        """Adds the columns that come from the file's path."""
+        rows, read = batch.num_rows, iter(batch.columns)
+        arrays = [
+            next(read) if column in self._stored else pa.repeat(self._key(file, column), rows)
+            for column in columns
+        ]
+        if len(schema) > len(columns):
+            arrays.append(pa.repeat(pa.scalar(file.location.uri, pa.large_string()), rows))
+        return pa.RecordBatch.from_arrays(arrays, schema=schema)
 
 
-def _runs(files: Iterator[DataFile]) -> Iterator[list[DataFile]]:
-    run, size = [], 0
+def _neighbours(files: Sequence[DataFile], size: int) -> Iterator[list[DataFile]]:
+    """Small files in runs of about `size` bytes, and each large one alone."""
+    run: list[DataFile] = []
+    total = 0
     for file in files:
-        run.append(file)
-        size += file.size
-        if size >= _SMALL_BYTES:
+        is_full = total >= size or len(run) == _MOST_FILES_IN_A_RUN
+        if run and (is_full or max(file.size, run[0].size) >= _SMALL_BYTES):
             yield run
-            run, size = [], 0
+            run, total = [], 0
+        run.append(file)
+        total += file.size
     if run:
         yield run
+
+
+def _joined(batches: Piece) -> Iterator[pa.RecordBatch]:
+    held, total = [], 0
+    for batch in batches:
+        held.append(batch)
+        total += max(batch.get_total_buffer_size(), batch.num_rows)
+        if total >= 2 * _SMALL_BYTES:
+            yield held[0] if len(held) == 1 else pa.concat_batches(held)
+            held, total = [], 0
+    if total:
+        yield held[0] if len(held) == 1 else pa.concat_batches(held)
 
 
 def open_source(

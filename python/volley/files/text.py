@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from volley.errors import DataError
 from volley.files import layout, lines
-from volley.files.formats import Encoder, FormatReader, FormatWriter
+from volley.files.formats import Encoder, FormatReader, FormatWriter, Piece
 from volley.files.hints import Comparison
 from volley.files.listing import DataFile
 from volley.files.settings import FileSettings, Options
@@ -24,6 +24,7 @@ def _check_schema(schema: pa.Schema) -> None:
 
 class Reader(FormatReader):
     def __init__(self, options: Options, settings: FileSettings) -> None:
+        self.buffers = settings.buffers
         self._is_whole = options.flag("wholetext", False)
         self._separator = options.text("lineSep", "").encode() or None
         self._encoding = lines.encoding_of(options)
@@ -33,13 +34,13 @@ class Reader(FormatReader):
 
     def read(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Iterator[Piece]:
         _check_schema(schema)
         wanted = pa.schema([schema.field(0)] * len(columns))
         # As in Spark, bytes that are not text show as U+FFFD: this is how any file can be looked at.
         with lines.open_lines(file.location, self._encoding, "replace") as reader:
             for values in self._values(reader):
-                yield layout.batch_of([values] * len(columns), wanted, len(values))
+                yield [layout.batch_of([values] * len(columns), wanted, len(values))]
 
     def _values(self, reader: lines.LineReader) -> Iterator[pa.Array]:
         if self._is_whole:

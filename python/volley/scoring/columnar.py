@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from volley.errors import DataError
 from volley.files import layout, parquet
-from volley.files.formats import BATCH_BYTES, Encoder, FormatReader, FormatWriter
+from volley.files.formats import Encoder, FormatReader, FormatWriter, Piece
 from volley.files.hints import Comparison
 from volley.files.listing import DataFile
 from volley.files.locations import reading
@@ -57,14 +57,17 @@ class ArrowReader(FormatReader):
 
     def read(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Iterator[Piece]:
+        yield self._batches(file, schema, columns)
+
+    def _batches(self, file: DataFile, schema: pa.Schema, columns: Sequence[int]) -> Iterator[pa.RecordBatch]:
         found, batches = self._open(file)
         check_same_columns(file, found.names, self.columns)
         wanted = pa.schema([schema.field(column) for column in columns])
         positions = layout.positions_in(found, wanted, file.location)
         for whole in batches:
             whole.validate(full=True)  # the format is raw memory, and the scorer trusts its offsets
-            rows = max(1, BATCH_BYTES * whole.num_rows // max(whole.nbytes, 1))
+            rows = max(1, self.buffers.batch_bytes * whole.num_rows // max(whole.nbytes, 1))
             for start in range(0, whole.num_rows, rows):
                 arrays = whole.slice(start, rows).columns
                 conformed = [

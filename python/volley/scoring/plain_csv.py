@@ -15,10 +15,10 @@ from volley.errors import DataError, UnsupportedError
 from volley.files import lines, numerals
 from volley.files.csv_lines import Joiner
 from volley.files.csv_records import Dialect, Parser, Records, all_records, first_record
-from volley.files.formats import Encoder, FormatReader, FormatWriter
+from volley.files.formats import Encoder, FormatReader, FormatWriter, Piece
 from volley.files.hints import Comparison
 from volley.files.listing import DataFile
-from volley.files.read_ahead import map_ahead
+from volley.files.read_ahead import calls
 from volley.files.settings import Options
 from volley.models.features import Feature
 from volley.scoring.columnar import check_same_columns
@@ -57,6 +57,14 @@ class CsvStyle:
         return Dialect(separator, encoding=encoding, skip_lines=self.skip_lines)
 
 
+@contextmanager
+def _in_the_commands_words() -> Iterator[None]:
+    try:
+        yield
+    except lines.BadLineError as error:
+        raise DataError(f"{error.finding}. {_ADVICE.get(error.remedy or '', error.remedy)}") from None
+
+
 class CsvReader(FormatReader):
     """Its schema is the file's columns as text, then one column for each call of `add_input`."""
 
@@ -68,7 +76,7 @@ class CsvReader(FormatReader):
     @contextmanager
     def _open(self, file: DataFile) -> Iterator[tuple[list[str], lines.LineReader]]:
         dialect, place = self._style.dialect, file.location
-        try:
+        with _in_the_commands_words():
             with lines.open_lines(place, dialect.encoding) as reader:
                 cells, line = first_record(reader, dialect, place, skips_empty=True)
                 if not cells:
@@ -82,8 +90,6 @@ class CsvReader(FormatReader):
                 for _ in range(line - 1):
                     reader.read(0)
                 yield [f"_c{column}" for column in range(len(cells))], reader
-        except lines.BadLineError as error:
-            raise DataError(f"{error.finding}. {_ADVICE.get(error.remedy or '', error.remedy)}") from None
 
     def _header(self, cells: list[str | None], file: DataFile, line: int) -> list[str]:
         names = [(cell or "").strip() for cell in cells]
@@ -114,7 +120,7 @@ class CsvReader(FormatReader):
 
     def read(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Iterator[Piece]:
         with self._open(file) as (names, reader):
             order: Sequence[int] = range(len(names))
             if names != self._names:
@@ -127,8 +133,9 @@ class CsvReader(FormatReader):
                 order = [places[name.lower()] for name in self._names]
             blocks = all_records(Parser(self._style.dialect, file.location, len(names), order), reader)
             convert = partial(self._batch, file, pa.schema([schema.field(each) for each in columns]), columns)
-            yield from (map_ahead if file.size > lines.BLOCK_BYTES else map)(convert, blocks)
+            yield from calls(convert, blocks)
 
+    @_in_the_commands_words()
     def _batch(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], records: Records
     ) -> pa.RecordBatch:

@@ -88,7 +88,7 @@ class Job:
         name, rows = uuid.uuid4().hex, 0
         part = PartFile(self.writer, self.attempts / name, self.target, makes_folder=False)
         try:
-            for batches in gather(self._scored(task, model, threads), ROW_GROUP_BYTES):
+            for batches in gather(self._scored(task, model, threads), lambda: ROW_GROUP_BYTES):
                 table = pa.Table.from_batches(batches)
                 part.write(table)
                 rows += table.num_rows
@@ -115,4 +115,4 @@ class Job:
             return pa.RecordBatch.from_arrays([*batch.select(kept).columns, scores], schema=self.schema)
 
         batches = inputs.scan(task.files)
-        return map_ahead(score, batches, threads) if threads > 1 else map(score, batches)
+        return map_ahead(score, batches, threads)

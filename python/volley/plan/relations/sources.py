@@ -63,7 +63,7 @@ class Scan(Leaf, StepPlan):
             return self.source.scan(indices, self.hints, file_name=with_file)
 
         read = f"{len(indices)} of {len(self.columns)} columns"
-        title = f"Scan {self.format}: {len(self.source.files)} files, {read}"
+        title = f"Scan {self.format}: {self.source.file_count} files, {read}"
         skips = ", ".join(f"{self.columns[hint.column].name} {hint.op}" for hint in self.hints)
         detail = f"columns: {', '.join(c.name for c in columns)}" + (f"; skips by: {skips}" if skips else "")
         return Step(title, columns, start, detail=detail, rows=cache(self.source.row_count))
