@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 from pyarrow import types
@@ -21,6 +21,26 @@ _RENAMED = {
     pa.binary(): pa.large_binary(),
     pa.binary_view(): pa.large_binary(),
 }
+_PLAIN = {
+    kind.id
+    for kind in (
+        pa.bool_(),
+        pa.int8(),
+        pa.int16(),
+        pa.int32(),
+        pa.int64(),
+        pa.float32(),
+        pa.float64(),
+        pa.date32(),
+        pa.large_string(),
+        pa.large_binary(),
+    )
+}
+
+
+def are_plain(kinds: Iterable[pa.DataType]) -> bool:
+    """Whether all are atoms that a session takes as they are. It saves a look at each column."""
+    return {kind.id for kind in kinds} <= _PLAIN
 
 
 def is_any_list(kind: pa.DataType) -> bool:
@@ -92,6 +112,8 @@ def position_of(name: str, names: Sequence[str]) -> int | None:
 
 
 def check_distinct(names: Sequence[str], place: object) -> None:
+    if len(set(map(str.lower, names))) == len(names):
+        return
     seen = set()
     for name in names:
         if name.lower() in seen:
@@ -101,8 +123,9 @@ def check_distinct(names: Sequence[str], place: object) -> None:
 
 def positions_in(found: pa.Schema, wanted: pa.Schema, place: object) -> list[int | None]:
     """Where a file has each wanted column, if it has it."""
-    check_distinct(found.names, place)
-    by_name = {name.lower(): position for position, name in enumerate(found.names)}
+    names = found.names
+    check_distinct(names, place)
+    by_name = {name.lower(): position for position, name in enumerate(names)}
     positions, kinds = [by_name.get(name.lower()) for name in wanted.names], found.types
     for name, kind, position in zip(wanted.names, wanted.types, positions, strict=True):
         stored = kind if position is None else kinds[position]

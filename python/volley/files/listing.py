@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
+from operator import attrgetter
 from urllib.parse import unquote
 
 from pyarrow import fs
@@ -15,6 +17,7 @@ from volley.files.locations import Location, locate, reading
 from volley.files.settings import FileSettings, Options
 
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_HIDDEN = re.compile(r"/(?:\.|_[^=/]*(?:/|\Z))|\._COPYING_(?:/|\Z)")
 _WILDCARD = re.compile(r"[*?\[]")
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
 
@@ -28,7 +31,7 @@ class DataFile:
 
 
 def is_hidden(name: str) -> bool:
-    return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith("._COPYING_")
+    return bool(_HIDDEN.search(f"/{name}"))
 
 
 def visible_files(folder: Location) -> list[fs.FileInfo]:
@@ -37,13 +40,14 @@ def visible_files(folder: Location) -> list[fs.FileInfo]:
     selector = fs.FileSelector(folder.path, recursive=not folder.is_local, allow_not_found=True)
     found = []
     for info in folder.filesystem.get_file_info(selector):
-        if any(map(is_hidden, info.path[len(folder.path) :].split("/"))):
+        path = info.path
+        if _HIDDEN.search(path, len(folder.path.rstrip("/"))):
             continue
         if info.is_file:
             found.append(info)
         elif folder.is_local and info.type == fs.FileType.Directory:
-            found += visible_files(folder.at(info.path))
-    return sorted(found, key=lambda info: info.path)
+            found += visible_files(folder.at(path))
+    return sorted(found, key=attrgetter("path"))
 
 
 def list_files(
@@ -66,12 +70,11 @@ def list_files(
             for root, infos in _roots(pattern):
                 if base and not f"{root.path}/".startswith(base.path.rstrip("/") + "/"):
                     raise PathError(f"the basePath {base} is not above {root}")
-                for info in infos:
-                    if not any(_matches(info.base_name, name) for name in name_patterns):
-                        continue
-                    folders = info.path[len((base or root).path) :].split("/")[:-1]
-                    file = DataFile(root.at(info.path), info.size, () if recursive else _partition(folders))
-                    is_direct = "/" not in info.path[len(root.path) + 1 :]
+                for info in infos if name_patterns == ["*"] else _named(infos, name_patterns):
+                    name = info.path
+                    folders = "" if recursive else name[len((base or root).path) :].rpartition("/")[0]
+                    file = DataFile(root.at(name), info.size, _partition(folders))
+                    is_direct = "/" not in name[len(root.path) + 1 :]
                     (files if recursive or subfolders or is_direct or file.partition else nested).append(file)
     if nested and not files:
         raise PathError(
@@ -115,8 +118,12 @@ def _children(folder: Location, pattern: str) -> list[str]:
     ]
 
 
+def _named(infos: Sequence[fs.FileInfo], patterns: Sequence[str]) -> list[fs.FileInfo]:
+    return [info for info in infos if any(_matches(info.base_name, pattern) for pattern in patterns)]
+
+
 def _matches(name: str, pattern: str) -> bool:
-    return pattern == "*" or fnmatchcase(name, re.sub(r"\\(.)", r"[\1]", pattern.replace("[^", "[!")))
+    return fnmatchcase(name, re.sub(r"\\(.)", r"[\1]", pattern.replace("[^", "[!")))
 
 
 def _without_alternatives(pattern: str) -> list[str]:
@@ -127,15 +134,17 @@ def _without_alternatives(pattern: str) -> list[str]:
     return [each for choice in group[1].split(",") for each in _without_alternatives(before + choice + after)]
 
 
-def _partition(folders: Sequence[str]) -> tuple[tuple[str, str | None], ...]:
-    pairs = (folder.split("=", 1) for folder in folders if "=" in folder[1:])
+@lru_cache(1)  # the files of a folder come together
+def _partition(folders: str) -> tuple[tuple[str, str | None], ...]:
+    pairs = (folder.split("=", 1) for folder in folders.split("/") if "=" in folder[1:])
     return tuple(
         (unquote(name), None if text in ("", NULL_PARTITION) else unquote(text)) for name, text in pairs
     )
 
 
 def _check_same_partition_columns(files: Sequence[DataFile]) -> None:
-    examples = {tuple(name.lower() for name, _ in file.partition): file for file in files}
+    folders = {file.partition: file for file in files}
+    examples = {tuple(name.lower() for name, _ in keys): file for keys, file in folders.items()}
     if len(examples) > 1:
         first, second, *_ = examples.values()
         raise DataError(f"{first.location} and {second.location} are under different partition columns")

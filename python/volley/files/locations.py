@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -26,6 +25,7 @@ S3A_KEYS = {
     "AWS_SECRET_ACCESS_KEY": "secret.key",
     "AWS_SESSION_TOKEN": "session.token",
 }
+_LOCAL = fs.LocalFileSystem()
 _EXHAUSTED = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.ENOMEM}
 
 
@@ -73,7 +73,7 @@ def locate(path: str | os.PathLike[str], conf: Mapping[str, str]) -> Location:
     scheme = next(filter(None, prefix.groups())).lower() if prefix else "file"
     rest = text[prefix.end() :] if prefix else text
     if scheme == "file":
-        return Location(fs.LocalFileSystem(), posixpath.normpath(Path(rest).absolute()))
+        return Location(_LOCAL, posixpath.abspath(rest))
     if scheme in ("s3", "s3a"):
         rest = rest.strip("/")
         return Location(_s3(rest.partition("/")[0], conf), rest, scheme)

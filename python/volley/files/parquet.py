@@ -22,7 +22,7 @@ from volley.files.settings import FileSettings, Options
 
 _MOST_ROWS = 1 << 17
 _TRIAL_ROWS = 128  # the footer does not tell how far a dictionary of long strings expands
-_SMALL_FILE_BYTES = 1 << 18
+_SMALL_FILE_BYTES = 1 << 19
 _ARROW_SCHEMA = b"ARROW:schema"
 _LARGE_BINARY = pa.large_binary()
 
@@ -30,15 +30,21 @@ _LARGE_BINARY = pa.large_binary()
 class ParquetFile:
     """One open file, which closes with its last reference. Its columns go by their place at the top level."""
 
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, known: ParquetFile | None = None) -> None:
+        """`known` lends its parsed footer, if this file has the very same bytes."""
         source = location.filesystem.open_input_file(location.path)
-        is_small = source.size() < _SMALL_FILE_BYTES  # then one read, instead of one for each column
-        self.is_near = is_small or location.is_local
+        size = source.size()
+        # One read, instead of one for each column.
+        self.content: pa.Buffer | None = source.read_buffer(size) if size < _SMALL_FILE_BYTES else None
+        self.is_near = self.content is not None or location.is_local
+        if not (known and self.content is not None and self.content == known.content):
+            known = None
         self._reader = pq.ParquetReader()
         # Page by page is as fast as a memory map, holds no row group whole, and survives a truncation.
         self._reader.open(
-            pa.BufferReader(source.read_buffer()) if is_small else source,
-            buffer_size=1 << 14 if self.is_near and not is_small else 0,
+            source if self.content is None else pa.BufferReader(self.content),
+            metadata=known and known.metadata,
+            buffer_size=1 << 14 if self.is_near and self.content is None else 0,
             pre_buffer=not self.is_near,
             coerce_int96_timestamp_unit="us",
             binary_type=_LARGE_BINARY,
@@ -46,7 +52,7 @@ class ParquetFile:
             page_checksum_verification=True,
         )
         self.metadata: pq.FileMetaData = self._reader.metadata
-        self._schema: pa.Schema | None = None
+        self._schema: pa.Schema | None = known and known.schema
         self._notes: dict[bytes, bytes] = self.metadata.metadata or {}
         self._batch_rows = _TRIAL_ROWS
 
@@ -62,15 +68,19 @@ class ParquetFile:
         return (own, pq.ParquetSchema(self.metadata)) if own else (None, self.schema)
 
     def session_schema(self) -> pa.Schema:
-        leaves = pq.ParquetSchema(self.metadata)
-        instants = (leaves.column(leaf).physical_type == "INT96" for leaf in range(len(leaves)))
-        spark = json.loads(self._notes.get(SPARK_SCHEMA, '{"fields": []}'))
-        intervals = {each["name"] for each in spark["fields"] if str(each["type"]).startswith("interval")}
-        fields = [(field.name, layout.session_type(field.type, instants)) for field in self.schema]
-        return pa.schema(
-            (name, pa.duration("us") if name in intervals and kind == pa.int64() else kind)
-            for name, kind in fields
-        )
+        names, kinds = self.schema.names, self.schema.types
+        if not layout.are_plain(kinds):
+            leaves = pq.ParquetSchema(self.metadata)
+            instants = (leaves.column(leaf).physical_type == "INT96" for leaf in range(len(leaves)))
+            kinds = [layout.session_type(kind, instants) for kind in kinds]
+        if b"interval" in (spark := self._notes.get(SPARK_SCHEMA, b"")):
+            fields = json.loads(spark)["fields"]
+            intervals = {each["name"] for each in fields if str(each["type"]).startswith("interval")}
+            kinds = [
+                pa.duration("us") if name in intervals and kind == pa.int64() else kind
+                for name, kind in zip(names, kinds, strict=True)
+            ]
+        return pa.schema(map(pa.field, names, kinds))
 
     def own_schema(self) -> pa.Schema:
         """The types that pyarrow gives, except where only Spark's tell what a column means."""
@@ -79,26 +89,27 @@ class ParquetFile:
             for own, spark in zip(self.schema, self.session_schema(), strict=True)
         )
 
+    def _is_flat(self) -> bool:
+        kinds = self.schema.types
+        return len(kinds) == self.metadata.num_columns and (
+            layout.are_plain(kinds) or not any(map(pa.types.is_nested, kinds))
+        )
+
     def leaves(self, columns: Sequence[int]) -> list[int]:
-        if (
-            not any(map(pa.types.is_nested, self.schema.types))
-            and len(self.schema) == self.metadata.num_columns
-        ):
+        if self._is_flat():
             return list(columns)
         by_name: dict[str, list[int]] = {}
         for leaf, path in enumerate(self._reader.column_paths):
             by_name.setdefault(path[0], []).append(leaf)
         return [leaf for column in columns for leaf in by_name[self.schema.field(column).name]]
 
-    def row_groups(self, hints: Sequence[tuple[int, Comparison]]) -> list[int]:
-        """Those that may hold a match. Each hint comes with the position of its column in this file."""
-        groups = list(range(self.metadata.num_row_groups))
-        for column, hint in hints:
-            kind = self.schema.field(column).type
-            if not pa.types.is_nested(kind):
-                leaf = self.leaves([column])[0]
-                groups = [group for group in groups if not excludes(hint, self._range(group, leaf, kind))]
-        return groups
+    def possible_groups(self, groups: Sequence[int], column: int, hint: Comparison) -> Sequence[int]:
+        """Those that may hold a match. `column` is the hint's position in this file."""
+        kind = self.schema.field(column).type
+        if pa.types.is_nested(kind):
+            return groups
+        leaf = self.leaves([column])[0]
+        return [group for group in groups if not excludes(hint, self._range(group, leaf, kind))]
 
     def _range(self, group: int, leaf: int, kind: pa.DataType) -> Range:
         chunk = self.metadata.row_group(group).column(leaf)
@@ -152,6 +163,7 @@ def open_parquet(location: Location) -> Iterator[ParquetFile]:
 
 class Reader(FormatReader):
     _last: _Projection | None = None
+    _first: ParquetFile | None = None  # if it is in memory
 
     def __init__(self, options: Options, settings: FileSettings) -> None:
         self.buffers = settings.buffers
@@ -159,11 +171,15 @@ class Reader(FormatReader):
         options.get("header", "inferSchema", "compression")  # often passed by habit; they mean nothing here
 
     def infer_schema(self, files: Sequence[DataFile]) -> pa.Schema:
-        merged = pa.schema([])
+        merged = None
         for file in files if self._merge else files[:1]:
             with open_parquet(file.location) as parquet:
                 self.check(file, parquet)
-                merged = pa.unify_schemas([merged, parquet.session_schema()])
+                if merged is None:
+                    self._first = None if parquet.content is None else parquet
+                    merged = parquet.session_schema()
+                else:
+                    merged = pa.unify_schemas([merged, parquet.session_schema()])
         return merged
 
     def row_count(self, file: DataFile) -> int:
@@ -181,14 +197,14 @@ class Reader(FormatReader):
     def _pieces(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
     ) -> Iterator[Piece]:
-        parquet, projection = ParquetFile(file.location), self._last
+        parquet, projection = ParquetFile(file.location, self._first), self._last
         if projection is None or not projection.serves(parquet, schema, columns):
             self.check(file, parquet)
             projection = self._last = _Projection(parquet, schema, columns, file.location, self.buffers)
-        groups = file.row_groups
-        if groups is None:
-            located = [(projection.position_of(hint.column), hint) for hint in hints]
-            groups = parquet.row_groups([(column, hint) for column, hint in located if column is not None])
+        groups = range(parquet.metadata.num_row_groups) if file.row_groups is None else file.row_groups
+        for hint in hints:
+            if (column := projection.position_of(hint.column)) is not None:
+                groups = parquet.possible_groups(groups, column, hint)
         yield from projection.pieces(parquet, groups)
 
     def check(self, file: DataFile, parquet: ParquetFile) -> None:
@@ -210,7 +226,10 @@ class _Projection:
         self._shape, self._batch_bytes = parquet.shape(), buffers.batch_bytes
         self._threads = buffers.threads
         self._wanted = pa.schema([schema.field(column) for column in columns])
-        positions = layout.positions_in(self._found, self._wanted, place)
+        is_as_found = self._found == schema
+        positions: Sequence[int | None] = (
+            columns if is_as_found else layout.positions_in(self._found, self._wanted, place)
+        )
         present = sorted({position for position in positions if position is not None})
         places = {position: place for place, position in enumerate(present)}
         fields = pa.schema([self._found.field(position) for position in present])
@@ -232,8 +251,7 @@ class _Projection:
         The first way takes a third less work, because a page stays with one core.
         """
         row_bytes = 8 * max(len(self._leaves), 1)
-        count = parquet.metadata.num_row_groups
-        group_bytes = parquet.metadata.num_rows * row_bytes // max(count, 1)
+        group_bytes = parquet.metadata.num_rows * row_bytes // max(parquet.metadata.num_row_groups, 1)
         is_large = group_bytes > (2 * self._batch_bytes if len(groups) > 1 else self._batch_bytes // 4)
         by_column = is_large and self._threads > 1
         is_whole = by_column or len(groups) == 1 or not parquet.is_near

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from volley.errors import DataError, UnsupportedError
 from volley.files.listing import NULL_PARTITION
+from volley.files.read_ahead import map_ahead
 
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _DOUBLE = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|NaN|Infinity)")
@@ -116,21 +117,31 @@ def _java_text(value: np.float32 | np.float64) -> str:
     return np.format_float_scientific(value, trim="0", exp_digits=1).replace("e+", "e").upper()
 
 
-def split_by(table: pa.Table, keys: Sequence[int]) -> Iterator[tuple[list[pa.Scalar], pa.Table]]:
+def split_by(
+    table: pa.Table, keys: Sequence[int], threads: int
+) -> Iterator[tuple[list[pa.Scalar], pa.Table]]:
     """Each distinct key with its rows, which keep their order and lose the key's columns."""
-    group = np.zeros(table.num_rows, np.int64)
-    for position, key in enumerate(keys):
-        if position > 1:  # keeps the numbers small
-            group = np.unique(group, return_inverse=True)[1]
-        encoded = table.column(key).combine_chunks().dictionary_encode(null_encoding="encode")
-        group = group * len(encoded.dictionary) + encoded.indices.fill_null(0).to_numpy()
-    if group.max() < 2**16:  # NumPy then sorts by radix
-        group = group.astype(np.uint16)
-    order = np.argsort(group, kind="stable")
-    starts = np.flatnonzero(np.diff(group[order])) + 1
-    values = table.select(keys).take(order[np.append(0, starts)])
+    import pyarrow.compute as pc  # slow to import, and only partitioned writes need it
+
+    groups, count = _numbered(table.column(keys[0]))
+    for key in keys[1:]:
+        inner, inner_count = _numbered(table.column(key))
+        groups, count = _numbered(pc.add(pc.multiply(groups.cast(pa.int64()), inner_count), inner))
     data = table.select([column for column in range(table.num_columns) if column not in keys])
-    if len(starts):
-        data = data.take(order)
-    for number, (start, end) in enumerate(zip([0, *starts], [*starts, len(order)], strict=True)):
-        yield [column[number] for column in values.columns], data.slice(start, end - start)
+    if count == 1:
+        yield [table.column(key)[0] for key in keys], data
+        return
+    order = pc.sort_indices(groups)  # stable
+    taken = map_ahead(lambda column: pc.take(column, order, boundscheck=False), data.columns, threads)
+    data, start = pa.Table.from_arrays(list(taken), schema=data.schema), 0
+    for rows in np.bincount(groups.to_numpy()).tolist():
+        yield [table.column(key)[order[start].as_py()] for key in keys], data.slice(start, rows)
+        start += rows
+
+
+def _numbered(column: pa.ChunkedArray | pa.Array) -> tuple[pa.Array, int]:
+    """Numbers the distinct values in order of appearance, and counts them."""
+    whole = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+    encoded = whole.dictionary_encode(null_encoding="encode").chunks
+    numbers = pa.concat_arrays([chunk.indices for chunk in encoded])
+    return numbers.fill_null(0) if numbers.null_count else numbers, len(encoded[0].dictionary)

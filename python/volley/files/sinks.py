@@ -79,7 +79,9 @@ def write(
                 is_empty = False
                 if starts_partition:
                     parts.finish_files()
-                for values, rows in partitions.split_by(table, keys) if keys else [([], table)]:
+                for values, rows in (
+                    partitions.split_by(table, keys, buffers.threads) if keys else [([], table)]
+                ):
                     names = (
                         partitions.folder_name(schema.field(key).name, value, settings.time_zone)
                         for key, value in zip(keys, values, strict=True)
@@ -114,6 +116,6 @@ def _tables(
         if partition is None:
             yield False, table
             continue
-        for (number,), rows in partitions.split_by(table, [partition]):
+        for (number,), rows in partitions.split_by(table, [partition], 1):
             yield number != current, rows
             current = number

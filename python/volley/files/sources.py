@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import chain
 
 import pyarrow as pa
@@ -66,16 +65,14 @@ class Source:
         self.schema = schema
         self._reader = reader
         self._files = files
+        self._time_zone = time_zone
+        self._parsed: dict[tuple[int, str | None], pa.Scalar] = {}
         keys = {name.lower(): key for key, name in enumerate(partition_names)}
-        inside = [column for column, name in enumerate(schema.names) if name.lower() not in keys]
-        self._stored_schema = pa.schema([schema.field(column) for column in inside])
+        names = [name.lower() for name in schema.names] if keys else []
+        self._keys = {column: keys[name] for column, name in enumerate(names) if name in keys}
+        inside = [column for column in range(len(schema)) if column not in self._keys]
+        self._stored_schema = pa.schema([schema.field(column) for column in inside]) if keys else schema
         self._stored = {column: position for position, column in enumerate(inside)}
-        self._keys = {
-            column: keys[name.lower()] for column, name in enumerate(schema.names) if name.lower() in keys
-        }
-        self._parse = cache(
-            lambda column, text: partitions.parse_value(schema.field(column), text, time_zone)
-        )
 
     @property
     def files(self) -> list[str]:
@@ -145,7 +142,12 @@ class Source:
         )
 
     def _key(self, file: DataFile, column: int) -> pa.Scalar:
-        return self._parse(column, file.partition[self._keys[column]][1])
+        text = file.partition[self._keys[column]][1]
+        if (column, text) not in self._parsed:
+            self._parsed[column, text] = partitions.parse_value(
+                self.schema.field(column), text, self._time_zone
+            )
+        return self._parsed[column, text]
 
     def _is_excluded(self, file: DataFile, hints: Sequence[Comparison]) -> bool:
         return any(excludes(hint, Range.of(self._key(file, hint.column))) for hint in hints)
@@ -216,14 +218,18 @@ def open_source(
     if schema is not None:
         layout.check_distinct(schema.names, "the schema")
         fields = [pa.field(each.name, layout.session_type(each.type)) for each in schema]
-        fields = [field for field in fields if field.name.lower() not in by_name]
+        whole = pa.schema([field for field in fields if field.name.lower() not in by_name])
     elif files or format == "text":
-        fields = [by_name.pop(field.name.lower(), field) for field in reader.infer_schema(files)]
+        whole = reader.infer_schema(files)
+        if keys:
+            whole = pa.schema([by_name.pop(field.name.lower(), field) for field in whole])
     else:
         raise DataError(f"[UNABLE_TO_INFER_SCHEMA] there are no files in {', '.join(paths)}: give a schema")
-    for field in fields:
-        layout.check_spark_has(field.name, field.type)
-    whole = pa.schema([*fields, *by_name.values()])
+    if not layout.are_plain(whole.types):
+        for field in whole:
+            layout.check_spark_has(field.name, field.type)
+    for key in by_name.values():
+        whole = whole.append(key)
     return Source(reader, files, whole, [key.name for key in keys], settings.time_zone)
 
 
