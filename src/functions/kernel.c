@@ -39,6 +39,11 @@ const volley_kernel *volley_kernel_find(const char *name)
     return found;
 }
 
+volley_status volley_fail_as_stopped(volley_call *call)
+{
+    return volley_fail(call->err, VOLLEY_CANCELLED, "the query was stopped");
+}
+
 volley_status volley_give_int(volley_call *call, int64_t value)
 {
     switch (call->type.width) {
@@ -136,6 +141,7 @@ static volley_status compute_rows(const volley_kernel_job *job, volley_call *cal
 {
     int64_t *offsets = call->values;
     for (call->row = 0; call->row < out->length; call->row++) {
+        if (volley_is_stopped(call)) return volley_fail_as_stopped(call);
         size_t bytes_before = call->bytes.size, items_before = call->item_offsets.size;
         call->is_null = false;
         for (int i = 0; i < call->n_args && !job->kernel->takes_nulls; i++)
@@ -197,7 +203,9 @@ volley_status volley_kernel_run(const volley_kernel_job *job, const struct Arrow
                         .n_args = (int)schema->n_children,
                         .type = job->result,
                         .err = err,
-                        .context = job->context};
+                        .context = job->context,
+                        .stop = job->stop,
+                        .free_state = free};
     struct ArrowArray made = {0};
 
     volley_status status = VOLLEY_OK;
@@ -213,7 +221,7 @@ volley_status volley_kernel_run(const volley_kernel_job *job, const struct Arrow
     volley_buffer_reset(&call.bytes);
     volley_buffer_reset(&call.item_offsets);
     volley_buffer_reset(&call.scratch);
-    free(call.state);
+    call.free_state(call.state);
     for (int i = 0; i < call.n_args; i++) volley_layout_reset(&args[i].layout);
     free(args);
     return status;

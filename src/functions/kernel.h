@@ -33,7 +33,9 @@ typedef struct {
     volley_type type; /* of the result */
     volley_error *err;
     void *context; /* of the job */
-    void *state;   /* the kernel's own, from one row to the next; NULL at first, and passed to free() last */
+    const _Atomic bool *stop;
+    void *state;                     /* the kernel's own, from one row to the next; NULL at first */
+    void (*free_state)(void *state); /* free(), unless the kernel changes it */
 
     void *values;
     volley_buffer bytes; /* a string or binary result is whatever the row adds to this */
@@ -57,12 +59,21 @@ typedef struct {
     volley_type result; /* any atom, or a large list of large strings */
     bool trying;        /* bad data gives nulls */
     void *context;
+    const _Atomic bool *stop; /* or NULL; once it is set, the job fails with VOLLEY_CANCELLED */
 } volley_kernel_job;
 
 /* `arguments` is a struct array with no offset. */
 volley_status volley_kernel_run(const volley_kernel_job *job, const struct ArrowSchema *schema,
                                 const struct ArrowArray *arguments, struct ArrowArray *out,
                                 volley_error *err);
+
+/* A kernel that may take long over one row asks this as it goes. */
+static inline bool volley_is_stopped(const volley_call *call)
+{
+    return call->stop && *call->stop;
+}
+
+volley_status volley_fail_as_stopped(volley_call *call);
 
 /* Reading any row of a column. Integers include booleans, dates and timestamps. */
 
@@ -124,11 +135,36 @@ static inline bool volley_text_is(volley_text text, const char *word)
     return (size_t)text.size == strlen(word) && memcmp(text.data, word, (size_t)text.size) == 0;
 }
 
+static inline volley_text volley_text_after(volley_text text, int64_t size)
+{
+    return (volley_text){text.data + size, text.size - size};
+}
+
+static inline bool volley_continues_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+static inline int64_t volley_count_characters(volley_text text)
+{
+    int64_t count = text.size;
+    for (int64_t i = 0; i < text.size; i++) count -= volley_continues_character(text.data[i]);
+    return count;
+}
+
+static inline volley_text volley_first_characters(volley_text text, int64_t count)
+{
+    int64_t size = 0;
+    for (; count > 0 && size < text.size; count--)
+        for (size++; size < text.size && volley_continues_character(text.data[size]);) size++;
+    return (volley_text){text.data, size};
+}
+
 /* How much of a value a message shows, as the precision of "%.*s". */
 static inline int volley_shown_size(volley_text text)
 {
     int size = text.size < 300 ? (int)text.size : 300;
-    while (size && size < text.size && (text.data[size] & 0xc0) == 0x80) size--; /* whole characters only */
+    while (size && size < text.size && volley_continues_character(text.data[size])) size--;
     return size;
 }
 

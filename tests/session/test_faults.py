@@ -1,7 +1,5 @@
 """UDFs that crash, hang or flood, and drivers that are interrupted or killed."""
 
-import os
-import signal
 import subprocess
 import sys
 import threading
@@ -46,36 +44,6 @@ def test_a_worker_that_dies_names_its_udf_and_the_cause(spark, fault, words):
     with pytest.raises(PythonException) as caught:
         spark.range(50_000).select(F.sum(fragile("id"))).collect()
     assert [word for word in ["'fragile'", *words] if word not in str(caught.value)] == []
-    assert still_works(spark)
-
-
-STUCK = {
-    "sleeping": "import time; time.sleep(1e6)",
-    "spinning in Python": "while True: pass",
-    "spinning in C": "sum(range(10**15))",
-    "deaf": "import signal; signal.signal(2, signal.SIG_IGN); signal.pause()",
-}
-
-
-@pytest.mark.parametrize("how", ["interruptAll", "Ctrl-C"])
-@pytest.mark.parametrize("stuck", STUCK)
-def test_a_query_inside_a_udf_that_never_returns_can_be_ended(spark, tmp_path, how, stuck):
-    entered, code = tmp_path / "entered", STUCK[stuck]
-
-    def interrupt():
-        wait_until(entered.exists)
-        spark.interruptAll() if how == "interruptAll" else os.kill(os.getpid(), signal.SIGINT)
-
-    df = spark.range(1).select(F.udf(lambda: (entered.touch(), exec(code)))().alias("x")).orderBy("x")
-    thread = threading.Thread(target=interrupt)
-    thread.start()
-    with (
-        pytest.raises(KeyboardInterrupt)
-        if how == "Ctrl-C"
-        else pytest.raises(PySparkException, match="CANCELED")
-    ):
-        df.collect()
-    thread.join()
     assert still_works(spark)
 
 

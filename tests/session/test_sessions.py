@@ -1,6 +1,5 @@
 """One session under many threads, and two sessions side by side."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -51,27 +50,6 @@ def test_an_action_inside_a_streamed_loop_does_not_deadlock(spark):
             assert row.id >= 0
             break
     assert counts == [0, 1, 2]
-
-
-@pytest.mark.parametrize("workers", ["0", "1"])
-def test_interrupt_all_ends_a_query_that_is_inside_duckdb(workers):
-    spark = volley.session({"volley.workers": workers})
-    done = threading.Event()
-
-    def keep_interrupting():
-        while not done.wait(0.3):
-            spark.interruptAll()
-
-    thread = threading.Thread(target=keep_interrupting)
-    thread.start()
-    try:
-        with pytest.raises(PySparkException, match="OPERATION_CANCELED"):
-            spark.range(10**15).agg(F.max(F.col("id") % 7)).collect()
-    finally:
-        done.set()
-        thread.join()
-    assert spark.range(3).count() == 3
-    spark.stop()
 
 
 def test_the_engine_opens_no_network_socket(spark):

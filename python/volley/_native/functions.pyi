@@ -5,3 +5,6 @@ def open_host(duckdb_path: bytes, extension_path: bytes, load: Callable[[], obje
 
 def add(host: object, name: str, kernel: str, result_type: object, trying: bool, helper: object, /) -> None:
     """Makes a kernel a scalar function of the database, with an Arrow type. `helper` must outlive it."""
+
+def bind_to(query: object, /) -> None:
+    """The kernels of what DuckDB plans on this thread from now on stop when `query` does. None ends that."""

@@ -15,7 +15,7 @@ from volley.plan.resolve import Scope
 
 
 def resolve(request: Request, relation: Any) -> Frame:
-    with deep_recursion(), as_spark_errors(planning=True):
+    with as_spark_errors(planning=True), request.planning():
         return Reader(Scope(request)).relation(relation)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 import queue
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _TICK_SECONDS = 0.1
+_SECONDS_TO_STOP = 1.5  # a function that ignores SIGINT is killed after one
 _DUCKDB_BATCH_BYTES = 4 << 20
 _ASSUMED_VALUE_BYTES = 256  # of a string or an array
 
@@ -33,9 +36,14 @@ class Execution:
         self._batch_rows = int(conf[BATCH_ROWS]) if int(conf[BATCH_ROWS]) > 0 else 2**31 - 1
         self._cursors: list[DuckDBPyConnection] = []
         self._cancelled = False
+        self._ready: queue.SimpleQueue[pa.RecordBatch | BaseException | Callable[[], None] | None] = (
+            queue.SimpleQueue()
+        )
+        self._room = threading.Semaphore(2)
         self.query = resources.runtime.query(
             batch_rows=self._batch_rows, time_zone=conf[TIME_ZONE], conf=conf
         )
+        self.query.on_calling_thread = self._on_calling_thread
 
     def sql(self, text: str, tables: Mapping[str, Stream], schema: pa.Schema) -> Stream:
         import duckdb
@@ -49,7 +57,8 @@ class Execution:
             for name, stream in tables.items():
                 # Given anything but the raw capsule, DuckDB lets pyarrow filter the rows, which drops NaN.
                 cursor.register(name, stream.__arrow_c_stream__())
-            return cursor.execute(text).to_arrow_reader(self._rows_per_batch(schema))
+            with self.query.stopping_kernels():
+                return cursor.execute(text).to_arrow_reader(self._rows_per_batch(schema))
         except duckdb.Error as error:
             raise DataError(str(error)) from None
 
@@ -59,12 +68,57 @@ class Execution:
 
     def batches(self, tick: Callable[[], None]) -> Generator[pa.RecordBatch]:
         """Steps run on another thread, so that this one can take Ctrl-C, and call `tick` now and then."""
+        producer = threading.Thread(target=self._produce, name="volley-query", daemon=True)
         try:
-            yield from self._handed_over(tick) if self._resources.workers else self._run()
-        finally:
-            self.query.close()
-            for cursor in self._cursors:
-                cursor.close()
+            producer.start()
+            while not self._cancelled:
+                tick()
+                try:
+                    item = self._ready.get(timeout=_TICK_SECONDS)
+                except queue.Empty:
+                    continue
+                if item is None:
+                    break
+                if isinstance(item, BaseException):
+                    raise item
+                if isinstance(item, pa.RecordBatch):
+                    self._room.release()
+                    yield item
+                else:
+                    item()
+            else:
+                raise CancelledError
+        except BaseException:
+            self._end_early(producer)
+            raise
+        producer.join()
+        self._close()
+
+    def _end_early(self, producer: threading.Thread) -> None:
+        """DuckDB heeds no interrupt while it plans, or inside one chunk. Then the query ends without it."""
+
+        def end() -> None:
+            # Again and again: DuckDB forgets an interrupt that comes before its query starts.
+            while producer.is_alive():
+                self.query.cancel()
+                producer.join(_TICK_SECONDS)
+            self._close()
+
+        is_interrupted = self._cancelled or isinstance(sys.exception(), KeyboardInterrupt)
+        self._cancelled = True
+        self._room.release()
+        if is_interrupted:
+            ender = threading.Thread(target=end, name="volley-query-end", daemon=True)
+            ender.start()
+            ender.join(_SECONDS_TO_STOP)
+        else:
+            end()
+
+    def _close(self) -> None:
+        self.query.on_calling_thread = operator.call  # breaks a cycle
+        self.query.close()
+        for cursor in self._cursors:
+            cursor.close()
 
     def _rows_per_batch(self, schema: pa.Schema) -> int:
         """A whole number of a UDF's batches, so that none is cut short."""
@@ -87,46 +141,29 @@ class Execution:
             self.query.raise_if_failed()
             raise
 
-    def _handed_over(self, tick: Callable[[], None]) -> Iterator[pa.RecordBatch]:
-        ready: queue.SimpleQueue[pa.RecordBatch | BaseException | None] = queue.SimpleQueue()
-        room = threading.Semaphore(2)
-
-        def produce() -> None:
-            try:
-                for batch in self._run():
-                    ready.put(batch)
-                    room.acquire()
-                    if self._cancelled:
-                        raise CancelledError
-                ready.put(None)
-            except BaseException as error:
-                ready.put(error)
-
-        producer = threading.Thread(target=produce, name="volley-query", daemon=True)
-        producer.start()
+    def _produce(self) -> None:
         try:
-            while True:
-                tick()
-                try:
-                    item = ready.get(timeout=_TICK_SECONDS)
-                except queue.Empty:
-                    continue
-                if item is None:
-                    return
-                if isinstance(item, BaseException):
-                    raise item
-                room.release()
-                yield item
-        except BaseException:
-            self._cancelled = True
-            room.release()
-            # Again and again: DuckDB forgets an interrupt that comes before its query starts.
-            while producer.is_alive():
-                self.query.cancel()
-                producer.join(_TICK_SECONDS)
-            raise
-        finally:
-            producer.join()
+            for batch in self._run():
+                self._ready.put(batch)
+                self._room.acquire()
+                if self._cancelled:
+                    raise CancelledError
+            self._ready.put(None)
+        except BaseException as error:
+            self._ready.put(error)
+
+    def _on_calling_thread(self, work: Callable[[], None]) -> None:
+        """For the producer, which waits. What `work` raises ends the query."""
+        done = threading.Event()
+
+        def run() -> None:
+            work()
+            done.set()
+
+        self._ready.put(run)
+        while not done.wait(_TICK_SECONDS):
+            if self._cancelled:
+                raise CancelledError
 
     def _start_all(self) -> Stream:
         readers = Counter(source for step in self.root.walk() for source in step.inputs)

@@ -13,10 +13,10 @@ from pyspark.sql.types import StructType
 
 from volley.engine.catalog import CATALOG, DATABASE, not_found
 from volley.engine.conf import MEMORY_LIMIT, PROGRESS, THREADS, TIME_ZONE, size_in_bytes
-from volley.engine.depth import deep_recursion
 from volley.engine.errors import as_spark_errors
 from volley.engine.execution import Execution
 from volley.engine.explain import explained
+from volley.engine.planning import Planning
 from volley.engine.profile import Profile
 from volley.engine.progress import progress_bar
 from volley.engine.state import State
@@ -47,6 +47,7 @@ class Request:
         self.now = time.time_ns() // 1000
         self.views_read: set[tuple[str, ...]] = set()
         self.executions: list[Execution] = []
+        self.planning = Planning()
         self._cancelled = False
 
     @property
@@ -113,7 +114,9 @@ class Request:
         return self.collect(select_items(sources.one_row(), [Item(expr)]))[0][0]
 
     def steps(self, frame: Frame) -> Step:
-        with deep_recursion():
+        if self._cancelled:
+            raise CancelledError
+        with self.planning():
             return lower(frame.plan, frame.columns)
 
     def run(self, frame: Frame) -> Generator[pa.RecordBatch]:
@@ -140,6 +143,8 @@ class Request:
 
     def cancel(self) -> None:
         self._cancelled = True
+        if not self.executions:
+            self.planning.cancel()
         for execution in list(self.executions):
             execution.cancel()
 

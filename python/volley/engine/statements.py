@@ -122,7 +122,7 @@ class _Runner:
         return None
 
     def _planned(self, query: exp.Expr) -> Frame:
-        with as_spark_errors(planning=True):
+        with as_spark_errors(planning=True), self.request.planning():
             return plan_query(self.reader.scope, bindings_of(self.reader, self.message), query)
 
     def _create_view(self, statement: Q.CreateView) -> None:

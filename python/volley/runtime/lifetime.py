@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Self
 
+from volley._native import functions
 from volley._native import runtime as native
 from volley.errors import DataError, ResourceError, VolleyError
 from volley.runtime.profile import StepProfile, profile_of
@@ -37,6 +38,15 @@ class Lifetime:
         """Registers a way to unblock a foreign stream that a step reads. Any thread may call it, at each
         cancellation and at the close."""
         self._interrupters.append(interrupt)
+
+    @contextmanager
+    def stopping_kernels(self) -> Iterator[None]:
+        """Volley's functions in the SQL that DuckDB plans within the block end when the query does."""
+        functions.bind_to(self._query)
+        try:
+            yield
+        finally:
+            functions.bind_to(None)
 
     def cancel(self) -> None:
         native.abort_query(self._query, "the query was cancelled")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 import pickle
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -56,6 +57,7 @@ class Query(Lifetime):
         self._batch_rows = batch_rows if batch_rows > 0 else UNLIMITED
         self._time_zone = time_zone
         self._conf = conf
+        self.on_calling_thread: Callable[[Callable[[], None]], None] = operator.call  # with no workers
         runtime.open_queries.add(self)
         self._cleanup.callback(runtime.open_queries.discard, self)
 
@@ -87,7 +89,8 @@ class Query(Lifetime):
         try:
             while pair := native.next_batch(step, output):
                 yield pa.record_batch(Exported(pair))
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
+            self.fail(interrupt)  # it may be on its way into a stream, which would make it text
             self.cancel()
             raise
         except native.Stopped as stop:
@@ -271,10 +274,14 @@ class Query(Lifetime):
             except Exception as error:
                 self.fail(error)
 
-        step, output = self._add_step(plan, None, "the calling thread")
-        native.run_here(step, serve_here)
+        inputs = tuple(input._replace(stream=self._heeding_ctrl_c(input.stream)) for input in plan.inputs)
+        step, output = self._add_step(plan._replace(inputs=inputs), None, "the calling thread")
+        self.on_calling_thread(lambda: native.run_here(step, serve_here))
         self.raise_if_failed()
         return output
+
+    def _heeding_ctrl_c(self, stream: OpenStream) -> OpenStream:
+        return opened(pa.RecordBatchReader.from_batches(stream.schema, self.read(stream)))
 
     @cached_property
     def _context(self) -> Context:

@@ -1,5 +1,6 @@
 /* volley._native.functions: gives a DuckDB database the kernels of src/functions. */
 #include "python/functions/duckdb/host.h"
+#include "python/runtime/runtime.h"
 
 #define HOST_CAPSULE "volley.host"
 
@@ -37,15 +38,26 @@ static PyObject *add(PyObject *Py_UNUSED(module), PyObject *arguments)
 
     if (helper == Py_None) helper = NULL;
     const volley_kernel *kernel =
-        helper ? volley_py_kernel_find(kernel_name) : volley_kernel_find(kernel_name);
+        helper ? volley_kernel_find_in(volley_py_text_kernels, kernel_name) : volley_kernel_find(kernel_name);
+    if (!kernel && !helper) kernel = volley_kernel_find_in(volley_py_regex_kernels, kernel_name);
     if (!kernel || !volley_host_add(host, name, kernel, result, trying, helper))
         return PyErr_Format(PyExc_ValueError, "cannot give DuckDB the kernel %s", kernel_name);
     Py_RETURN_NONE;
 }
 
+static PyObject *bind_to(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    volley_query *query = capsule == Py_None ? NULL : PyCapsule_GetPointer(capsule, VOLLEY_QUERY_CAPSULE);
+    if (PyErr_Occurred()) return NULL;
+    volley_host_bind_to(query);
+    Py_RETURN_NONE;
+}
+
 int volley_py_add_functions(PyObject *module)
 {
-    static PyMethodDef methods[] = {
-        {"open_host", open_host, METH_VARARGS, NULL}, {"add", add, METH_VARARGS, NULL}, {0}};
+    static PyMethodDef methods[] = {{"open_host", open_host, METH_VARARGS, NULL},
+                                    {"add", add, METH_VARARGS, NULL},
+                                    {"bind_to", bind_to, METH_O, NULL},
+                                    {0}};
     return PyModule_AddFunctions(module, methods);
 }

@@ -1,11 +1,5 @@
 #include "python/functions/borrowed.h"
 
-const volley_kernel *volley_py_kernel_find(const char *name)
-{
-    const volley_kernel *kernel = volley_kernel_find_in(volley_py_text_kernels, name);
-    return kernel ? kernel : volley_kernel_find_in(volley_py_regex_kernels, name);
-}
-
 static void take_exception(volley_error *err)
 {
     PyObject *class, *exception, *traceback;
@@ -23,16 +17,13 @@ static void take_exception(volley_error *err)
     Py_XDECREF(traceback);
 }
 
-volley_status volley_py_kernel_run(volley_kernel_job job, PyObject *helper, const struct ArrowSchema *schema,
+volley_status volley_py_kernel_run(const volley_kernel_job *job, const struct ArrowSchema *schema,
                                    const struct ArrowArray *arguments, struct ArrowArray *out,
                                    volley_error *err)
 {
-    volley_py_context context = {.helper = helper};
-    job.context = &context;
     PyGILState_STATE gil = PyGILState_Ensure();
-    volley_status status = volley_kernel_run(&job, schema, arguments, out, err);
+    volley_status status = volley_kernel_run(job, schema, arguments, out, err);
     if (PyErr_Occurred()) take_exception(err);
-    Py_XDECREF(context.kept);
     PyGILState_Release(gil);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Kernels whose row loop calls CPython's own C code: Unicode tables, codecs, digests, regular expressions.
+/* Kernels whose row loop calls CPython's own C code: Unicode tables, codecs and digests.
  * They run with the GIL held, and fail with VOLLEY_FUNCTION_FAILED when they leave an exception set. */
 #ifndef VOLLEY_PYTHON_FUNCTIONS_BORROWED_H
 #define VOLLEY_PYTHON_FUNCTIONS_BORROWED_H
@@ -7,19 +7,12 @@
 
 #include "functions/kernel.h"
 
-/* What volley_call.context points to. */
-typedef struct {
-    PyObject *helper; /* borrowed from the caller */
-    PyObject *kept;   /* the kernel's own, from one row to the next */
-    volley_text kept_for;
-} volley_py_context;
-
+/* Their volley_call.context is a Python function, their helper. The kernels of regular expressions are here
+ * only because libvolley cannot depend on PCRE2: they take no helper. */
 extern const volley_kernel volley_py_text_kernels[], volley_py_regex_kernels[];
 
-const volley_kernel *volley_py_kernel_find(const char *name);
-
 /* volley_kernel_run, from any thread. An exception becomes the error's text. */
-volley_status volley_py_kernel_run(volley_kernel_job job, PyObject *helper, const struct ArrowSchema *schema,
+volley_status volley_py_kernel_run(const volley_kernel_job *job, const struct ArrowSchema *schema,
                                    const struct ArrowArray *arguments, struct ArrowArray *out,
                                    volley_error *err);
 

@@ -1,147 +1,69 @@
-/* Java's Matcher, on the engine of Python's `re`. Each kernel takes (text, Java pattern, ...), and its helper
- * compiles a pattern. */
+/* Spark's functions of regular expressions. Each kernel takes (text, pattern, ...), and needs no Python. */
 #include "python/functions/borrowed.h"
+#include "python/functions/matcher.h"
 
-typedef struct {
-    volley_call *call;
-    PyObject *search; /* borrowed */
-    PyObject *text, *match;
-    Py_ssize_t next, start, end;
-    volley_status status;
-} matcher;
-
-static bool check(matcher *m, bool succeeded)
+static void put_range(const volley_matcher *m, int64_t start, int64_t end)
 {
-    if (!succeeded && !m->status) m->status = VOLLEY_FUNCTION_FAILED;
-    return succeeded;
-}
-
-/* Matches the text from its character `skipped` on, as if it began there. */
-static matcher start_matching(volley_call *call, Py_ssize_t skipped)
-{
-    volley_py_context *context = call->context;
-    volley_text pattern = volley_arg_text(call, 1), known = context->kept_for;
-    if (!context->kept || known.size != pattern.size ||
-        memcmp(known.data, pattern.data, (size_t)known.size) != 0) {
-        PyObject *compiled =
-            PyObject_CallFunction(context->helper, "s#", pattern.data, (Py_ssize_t)pattern.size);
-        Py_XSETREF(context->kept, compiled ? PyObject_GetAttrString(compiled, "search") : NULL);
-        context->kept_for = pattern;
-        Py_XDECREF(compiled);
-    }
-    matcher m = {
-        .call = call, .search = context->kept, .text = context->kept ? volley_py_arg(call, 0) : NULL};
-    if (m.text && skipped) Py_SETREF(m.text, PyUnicode_Substring(m.text, skipped, PY_SSIZE_T_MAX));
-    check(&m, m.text);
-    return m;
-}
-
-static volley_status finish(matcher *m)
-{
-    Py_XDECREF(m->text);
-    Py_XDECREF(m->match);
-    return m->status;
-}
-
-/* `group` is a number or a name, and is consumed. A group that took no part spans -1 to -1. */
-static bool take_span(matcher *m, PyObject *group, Py_ssize_t *start, Py_ssize_t *end)
-{
-    static PyObject *method;
-    if (!method) method = PyUnicode_InternFromString("span");
-    PyObject *span = group && method ? PyObject_CallMethodOneArg(m->match, method, group) : NULL;
-    bool found = span && PyArg_ParseTuple(span, "nn", start, end);
-    Py_XDECREF(span);
-    Py_XDECREF(group);
-    return found;
-}
-
-static bool find(matcher *m)
-{
-    if (m->status || m->next > PyUnicode_GET_LENGTH(m->text)) return false;
-    Py_XSETREF(m->match, PyObject_CallFunction(m->search, "On", m->text, m->next));
-    if (!check(m, m->match) || m->match == Py_None) return false;
-    if (!check(m, take_span(m, PyLong_FromLong(0), &m->start, &m->end))) return false;
-    m->next = m->end + (m->end == m->start);
-    return true;
-}
-
-static void put_range(matcher *m, Py_ssize_t start, Py_ssize_t end)
-{
-    if (!m->status && start < end)
-        m->status = volley_py_put_taking(m->call, PyUnicode_Substring(m->text, start, end));
-}
-
-/* False if the pattern has no such group. */
-static bool put_group(matcher *m, PyObject *group)
-{
-    Py_ssize_t start, end;
-    if (take_span(m, group, &start, &end)) {
-        put_range(m, start, end);
-        return true;
-    }
-    if (!check(m, PyErr_ExceptionMatches(PyExc_IndexError))) return true;
-    PyErr_Clear();
-    return false;
+    volley_put(m->call, m->text.data + start, end - start);
 }
 
 static volley_status regex_count(volley_call *call)
 {
-    matcher m = start_matching(call, 0);
+    volley_matcher m = volley_matcher_start(call, 0);
     int64_t count = 0;
-    while (find(&m)) count++;
+    while (volley_matcher_find(&m)) count++;
     volley_give_int(call, count);
-    return finish(&m);
+    return m.status;
 }
 
 /* From 1; 0 if there is no match. */
 static volley_status regex_position(volley_call *call)
 {
-    matcher m = start_matching(call, 0);
-    volley_give_int(call, find(&m) ? m.start + 1 : 0);
-    return finish(&m);
+    volley_matcher m = volley_matcher_start(call, 0);
+    bool found = volley_matcher_find(&m);
+    volley_give_int(call, found ? volley_count_characters((volley_text){m.text.data, m.start}) + 1 : 0);
+    return m.status;
 }
 
 /* (..., group): of the first match, or of each if the result is a list. */
 static volley_status regex_extract(volley_call *call)
 {
-    matcher m = start_matching(call, 0);
-    long long group = volley_arg_int(call, 2);
-    while (find(&m)) {
-        if (!put_group(&m, PyLong_FromLongLong(group)))
-            m.status = volley_fail(
-                call->err, VOLLEY_BAD_DATA,
-                "[INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX] The pattern has no group %lld.", group);
+    volley_matcher m = volley_matcher_start(call, 0);
+    long long number = volley_arg_int(call, 2);
+    for (volley_text group; volley_matcher_find(&m); volley_end_item(call)) {
+        if (!volley_matcher_group(&m, number, &group))
+            return volley_fail(call->err, VOLLEY_BAD_DATA,
+                               "[INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX] The pattern has no group %lld.",
+                               number);
+        volley_put_text(call, group);
         if (call->type.kind != VOLLEY_TYPE_LIST) break;
-        volley_end_item(call);
     }
-    return finish(&m);
+    return m.status;
 }
 
 /* Puts the group that follows a dollar sign, and returns where its reference ends, or NULL. */
-static const char *put_reference(matcher *m, const char *at, const char *end)
+static const char *put_reference(const volley_matcher *m, const char *at, const char *end)
 {
+    volley_text group = {0};
     if (at < end && *at == '{') {
         const char *close = memchr(at, '}', (size_t)(end - at));
-        return close && put_group(m, PyUnicode_FromStringAndSize(at + 1, close - at - 1)) ? close + 1 : NULL;
+        if (!close) return NULL;
+        volley_matcher_group(m, volley_matcher_group_named(m, (volley_text){at + 1, close - at - 1}), &group);
+        at = close + 1;
+    } else { /* the longest run of digits that numbers a group */
+        for (int64_t number = 0; at < end && *at >= '0' && *at <= '9'; at++) {
+            number = number * 10 + (*at - '0');
+            if (!volley_matcher_group(m, number, &group)) break;
+        }
     }
-    /* The longest run of digits that numbers a group. */
-    const char *first = at;
-    size_t before = m->call->bytes.size;
-    for (long group = 0; at < end && *at >= '0' && *at <= '9'; at++) {
-        group = group * 10 + (*at - '0');
-        size_t after = m->call->bytes.size;
-        m->call->bytes.size = before;
-        if (put_group(m, PyLong_FromLong(group))) continue;
-        m->call->bytes.size = after;
-        break;
-    }
-    return at > first ? at : NULL;
+    volley_put_text(m->call, group);
+    return group.data ? at : NULL;
 }
 
-static void put_replacement(matcher *m, volley_text replacement)
+static volley_status put_replacement(const volley_matcher *m, volley_text replacement)
 {
     const char *at = replacement.data, *end = at + replacement.size;
-    while (at && at < end && !m->status) {
+    while (at && at < end) {
         char character = *at++;
         if (character == '$')
             at = put_reference(m, at, end);
@@ -150,49 +72,45 @@ static void put_replacement(matcher *m, volley_text replacement)
         else
             volley_put_byte(m->call, (char)(character == '\\' ? *at++ : character));
     }
-    if (!at && !m->status)
-        m->status = volley_fail(
-            m->call->err, VOLLEY_BAD_DATA,
-            "[INVALID_REGEXP_REPLACE] The replacement '%.*s' names no group, or ends in an escape.",
-            volley_shown_size(replacement), replacement.data);
+    if (at) return VOLLEY_OK;
+    return volley_fail(
+        m->call->err, VOLLEY_BAD_DATA,
+        "[INVALID_REGEXP_REPLACE] The replacement '%.*s' names no group, or ends in an escape.",
+        volley_shown_size(replacement), replacement.data);
 }
 
 /* (..., replacement, position from 1) */
 static volley_status regex_replace(volley_call *call)
 {
-    Py_ssize_t skipped = volley_arg_int(call, 3) - 1, done = 0;
-    matcher m = start_matching(call, skipped);
-    if (skipped && !m.status) {
-        PyObject *whole = volley_py_arg(call, 0);
-        m.status = volley_py_put_taking(call, whole ? PyUnicode_Substring(whole, 0, skipped) : NULL);
-        Py_XDECREF(whole);
-        if (!PyUnicode_GET_LENGTH(m.text)) return finish(&m);
-    }
-    for (; find(&m); done = m.end) {
+    int64_t position = volley_arg_int(call, 3), done = 0;
+    volley_text skipped = volley_first_characters(volley_arg_text(call, 0), position - 1);
+    volley_put_text(call, skipped);
+    volley_matcher m = volley_matcher_start(call, skipped.size);
+    if (position > 1 && !m.text.size) return m.status;
+    for (; volley_matcher_find(&m); done = m.end) {
         put_range(&m, done, m.start);
-        put_replacement(&m, volley_arg_text(call, 2));
+        m.status = put_replacement(&m, volley_arg_text(call, 2));
     }
-    put_range(&m, done, PY_SSIZE_T_MAX);
-    return finish(&m);
+    put_range(&m, done, m.text.size);
+    return m.status;
 }
 
 /* (..., the most parts, if positive) */
 static volley_status regex_split(volley_call *call)
 {
-    matcher m = start_matching(call, 0);
-    int64_t limit = volley_arg_int(call, 2);
+    volley_matcher m = volley_matcher_start(call, 0);
+    int64_t limit = volley_arg_int(call, 2), done = 0;
     bool by_character = !volley_arg_text(call, 1).size;
-    Py_ssize_t done = 0;
-    for (int64_t parts = 1; parts != limit && find(&m);) {
-        if (m.end == 0 || (by_character && m.end == PyUnicode_GET_LENGTH(m.text))) continue;
+    for (int64_t parts = 1; parts != limit && volley_matcher_find(&m);) {
+        if (m.end == 0 || (by_character && m.end == m.text.size)) continue;
         put_range(&m, done, m.start);
         volley_end_item(call);
         done = m.end;
         parts++;
     }
-    put_range(&m, done, PY_SSIZE_T_MAX);
+    put_range(&m, done, m.text.size);
     volley_end_item(call);
-    return finish(&m);
+    return m.status;
 }
 
 const volley_kernel volley_py_regex_kernels[] = {

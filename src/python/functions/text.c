@@ -10,8 +10,7 @@ static PyObject *call_helper(volley_call *call)
         else
             Py_CLEAR(arguments);
     }
-    PyObject *result =
-        arguments ? PyObject_CallObject(((volley_py_context *)call->context)->helper, arguments) : NULL;
+    PyObject *result = arguments ? PyObject_CallObject(call->context, arguments) : NULL;
     Py_XDECREF(arguments);
     return result;
 }
@@ -57,8 +56,8 @@ static volley_status apply_to_words(volley_call *call)
     for (const char *start = text.data, *end = start + text.size;;) {
         const char *space = memchr(start, ' ', (size_t)(end - start));
         PyObject *word = PyUnicode_FromStringAndSize(start, (space ? space : end) - start);
-        PyObject *helper = ((volley_py_context *)call->context)->helper;
-        volley_status status = volley_py_put_taking(call, word ? PyObject_CallOneArg(helper, word) : NULL);
+        volley_status status =
+            volley_py_put_taking(call, word ? PyObject_CallOneArg(call->context, word) : NULL);
         Py_XDECREF(word);
         if (status || !space) return status;
         volley_put_byte(call, ' ');

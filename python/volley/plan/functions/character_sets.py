@@ -78,7 +78,7 @@ def of_property(name: str) -> Characters:
 
 
 def spelled(characters: Characters) -> str:
-    """In the syntax that Python and RE2 share."""
+    """In the syntax that PCRE2 and RE2 share."""
 
     def one(code: int) -> str:
         return chr(code) if code > 0x7F or chr(code).isalnum() else rf"\x{code:02x}"

@@ -1,4 +1,4 @@
-"""Java's regular expressions, rewritten for Python's engine and, where it finds the same matches, for RE2."""
+"""Java's regular expressions, rewritten for PCRE2 and, where it finds the same matches, for RE2."""
 
 import re
 from dataclasses import dataclass
@@ -10,14 +10,17 @@ from volley.plan.functions.character_sets import Characters
 
 LINE_END = sets.spelled(sets.LINE_ENDS)
 _NOT_INSIDE_CRLF = r"(?!(?<=\r)\n)"
-_AT_LAST_LINE_END = rf"{_NOT_INSIDE_CRLF}(?=(?:\r\n|{LINE_END})?\Z)"
+_AT_LAST_LINE_END = rf"{_NOT_INSIDE_CRLF}(?=(?:\r\n|{LINE_END})?\z)"
+_WORD = r"[\p{L}\p{Nd}\p{Mn}_]"
+_AT_WORD_EDGE = f"(?:(?<={_WORD})(?!{_WORD})|(?<!{_WORD})(?={_WORD}))"
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
 _LARGEST_FOR_RE2 = 1000  # it writes repetitions out, and refuses more
+_LAST_CALLOUT = 254
 
 
 @dataclass(frozen=True)
 class _Piece:
-    python: str
+    pcre: str
     re2: str | None
     may_be_empty: bool = False
     size: int = 1
@@ -25,8 +28,9 @@ class _Piece:
 
 @dataclass(frozen=True)
 class Translation:
-    python: re.Pattern[str]
+    pcre: str
     re2: str | None
+    n_groups: int
     may_be_empty: bool
     has_start_anchor: bool
     has_end_anchor: bool  # then `re2` holds only for text that does not end in a line break
@@ -38,6 +42,7 @@ class _Parser:
         self.pattern = re.sub(r"\\Q(.*?)(?:\\E|\Z)|\\.", self._unquoted, pattern, flags=re.DOTALL)
         self.at = self.n_groups = 0
         self.flags: set[str] = set()
+        self.names: dict[str, int] = {}
         self.has_start_anchor = self.has_end_anchor = False
 
     @staticmethod
@@ -80,10 +85,13 @@ class _Parser:
         if not match:
             return atom
         sign, least, most, manner = match.groups()
+        if most and int(most) < int(least):
+            raise self.malformed()
         # The engines disagree on possessive repeats, and on how an empty match ends a loop.
         plain = atom.re2 is not None and manner != "+" and not atom.may_be_empty
         return _Piece(
-            f"(?:{atom.python}){match[0]}",
+            # PCRE2 writes out each repetition of a group, but not of a set.
+            (atom.pcre if atom.pcre.startswith("[") else f"(?:{atom.pcre})") + match[0],
             f"(?:{atom.re2}){match[0]}" if plain else None,
             atom.may_be_empty or (sign != "+" if sign else int(least) == 0),
             atom.size * max(int(most or least or 1), 1),
@@ -109,30 +117,36 @@ class _Parser:
 
     def anchor(self, sign: str) -> _Piece:
         if sign in (r"\b", r"\B"):
-            return _Piece(r"\b" if sign == r"\b" else r"(?!\b)", None, True)
+            return _Piece(_AT_WORD_EDGE if sign == r"\b" else f"(?!{_AT_WORD_EDGE})", None, True)
         if sign == "^" and "m" in self.flags:
-            return _Piece(rf"(?:\A|(?<={LINE_END})){_NOT_INSIDE_CRLF}(?!\Z)", None, True)
+            return _Piece(rf"(?:\A|(?<={LINE_END})){_NOT_INSIDE_CRLF}(?!\z)", None, True)
         if sign == "$" and "m" in self.flags:
-            return _Piece(rf"{_NOT_INSIDE_CRLF}(?={LINE_END}|\Z)", None, True)
+            return _Piece(rf"{_NOT_INSIDE_CRLF}(?={LINE_END}|\z)", None, True)
         if sign in ("^", r"\A"):
             self.has_start_anchor = True
             return _Piece(r"\A", "^", True)
         self.has_end_anchor = True
-        return _Piece(r"\Z" if sign == r"\z" else _AT_LAST_LINE_END, "$", True)
+        return _Piece(sign if sign == r"\z" else _AT_LAST_LINE_END, "$", True)
 
     def reference(self, name: str | None, number: int) -> _Piece:
         while not name and (digit := self.pattern[self.at : self.at + 1]).isdecimal():
             if number * 10 + int(digit) > self.n_groups:
                 break
             number, self.at = number * 10 + int(digit), self.at + 1
-        text = f"(?P={name})" if name else f"\\{number}"
-        return _Piece(f"(?{'ai' if 'i' in self.flags else ''}:{text})", None, True)
+        if name and name not in self.names:
+            raise self.malformed()
+        number = self.names[name] if name else number
+        if "i" not in self.flags:
+            return _Piece(rf"\g{{{number}}}", None, True)
+        if number > _LAST_CALLOUT:
+            raise self.unsupported("so many groups")
+        return _Piece(rf"(?i:\g{{{number}}})(?C{number})", None, True)  # matcher.c checks the case
 
     def group(self) -> _Piece:
         outer_flags = self.flags
-        python = re2 = "(?:"
+        pcre = re2 = "(?:"
         if look := self.take(r"\?(?:<?[=!]|>)"):
-            python, re2 = f"({look[0]}", ""
+            pcre, re2 = f"({look[0]}", ""
         elif switches := self.take(r"\?([a-zA-Z]*)(?:-([a-zA-Z]*))?([:)])"):
             if other := set(switches[1]) - set("ims"):
                 raise self.unsupported(f"the flag {min(other)}")
@@ -141,13 +155,15 @@ class _Parser:
                 return _Piece("", "", True)
         else:
             name = self.take(r"\?<([a-zA-Z][a-zA-Z0-9]*)>")
-            python, re2 = f"(?P<{name[1]}>" if name else "(", "("
+            pcre, re2 = f"(?<{name[1]}>" if name else "(", "("
             self.n_groups += 1
+            if name and self.names.setdefault(name[1], self.n_groups) != self.n_groups:
+                raise self.malformed()
         body = self.alternatives()
         self.need(r"\)")
         self.flags = outer_flags
         plain = f"{re2}{body.re2})" if re2 and body.re2 is not None else None
-        return _Piece(f"{python}{body.python})", plain, body.may_be_empty or bool(look), body.size)
+        return _Piece(f"{pcre}{body.pcre})", plain, body.may_be_empty or bool(look), body.size)
 
     def bracketed(self) -> Characters:
         negated = self.take(r"\^")
@@ -206,7 +222,7 @@ class _Parser:
 def _joined(separator: str, pieces: list[_Piece], may_be_empty: bool) -> _Piece:
     plain = [piece.re2 for piece in pieces if piece.re2 is not None]
     return _Piece(
-        separator.join(piece.python for piece in pieces),
+        separator.join(piece.pcre for piece in pieces),
         separator.join(plain) if len(plain) == len(pieces) else None,
         may_be_empty,
         sum(piece.size for piece in pieces),
@@ -219,18 +235,13 @@ def translate(pattern: str) -> Translation:
     try:
         whole = parser.alternatives()
         parser.need(r"\Z")
-        python = re.compile(whole.python)
-    except (RecursionError, OverflowError):
-        raise parser.unsupported("so much nesting or repetition") from None
-    except re.error as error:
-        if "look-behind" in error.msg or "group" in error.msg:
-            raise parser.unsupported(
-                "a look-behind of varying length, or a reference to a later group,"
-            ) from None
-        raise parser.malformed() from None
+    except RecursionError:
+        raise parser.unsupported("so much nesting") from None
     re2 = whole.re2 if whole.size <= _LARGEST_FOR_RE2 else None
-    return Translation(python, re2, whole.may_be_empty, parser.has_start_anchor, parser.has_end_anchor)
+    anchors = parser.has_start_anchor, parser.has_end_anchor
+    return Translation(whole.pcre, re2, parser.n_groups, whole.may_be_empty, *anchors)
 
 
-def compiled(pattern: str) -> re.Pattern[str]:
-    return translate(pattern).python
+@lru_cache(maxsize=4096)  # so that C, which calls this for each row, seldom enters Python
+def for_pcre(pattern: str) -> str:
+    return translate(pattern).pcre

@@ -9,11 +9,11 @@ from volley.errors import DataError, UnsupportedError
 from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Apply, Expr, Literal
 from volley.plan.functions.coercion import expect, with_defaults
-from volley.plan.functions.java_regex import LINE_END, Translation, compiled, translate
+from volley.plan.functions.java_regex import LINE_END, Translation, for_pcre, translate
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.literals import integer
 from volley.plan.functions.table import Invocation, function, invoke, limit, sql, text
-from volley.plan.functions.templates import raising
+from volley.plan.functions.templates import unless_null
 from volley.plan.types import BOOLEAN, INT, STRING
 
 _PARTS = T.ArrayType(STRING, False)
@@ -32,21 +32,16 @@ def _like(call: Invocation) -> Expr:
     escape = call.constant(2) if len(call.args) == 3 else "\\"
     if not isinstance(escape, str) or len(escape) != 1:
         raise invalid("INVALID_ESCAPE_CHAR", f"The escape of LIKE must be one character, but is {escape!r}.")
-    if not escape.isascii() or escape in "%_":
+    if escape in "%_":
         raise refused(f"{escape!r} as the escape of LIKE")
     if call.name == "ilike":
         value, pattern = (invoke(call.context, "lower", arg) for arg in (value, pattern))
-    written = call.args[1].value if isinstance(call.args[1], Literal) else None
-    if isinstance(written, str) and escape not in written.lower() + written:
+    written = _known(call.args[1])
+    is_plain = isinstance(written, str) and escape not in written.lower() + written
+    # With _ in a pattern, DuckDB's time grows by a power of the text's length for each %.
+    if is_plain and ("_" not in str(written) or str(written).rstrip("%").count("%") < 2):
         return sql("{0} LIKE {1}", BOOLEAN, value, pattern)
-    mark = rf"\x{ord(escape):02x}"
-    error = raising(
-        "INVALID_FORMAT.ESC_IN_THE_MIDDLE", "The pattern ", "{1}", " escapes what needs no escape."
-    )
-    malformed = "{0} IS NOT NULL AND NOT regexp_full_match({1}, {3})"
-    template = f"CASE WHEN {malformed} THEN {error} ELSE {{0}} LIKE {{1}} ESCAPE {{2}} END"
-    grammar = text(f"(?:[^{mark}]|{mark}[%_{mark}])*")
-    return sql(template, BOOLEAN, value, pattern, text(escape), grammar)
+    return kernel("like", BOOLEAN, value, pattern, text(escape))
 
 
 def _translation(call: Invocation) -> Translation | None:
@@ -65,8 +60,12 @@ def _translation(call: Invocation) -> Translation | None:
 
 
 def _matching(call: Invocation, name: str, type_: T.DataType, *more: Expr) -> Expr:
-    _translation(call)
-    return kernel(name, type_, expect(call, 0, STRING), expect(call, 1, STRING), *more, helper=compiled)
+    value, pattern = expect(call, 0, STRING), expect(call, 1, STRING)
+    if known := _translation(call):
+        return kernel(name, type_, value, text(known.pcre), *more)
+    return kernel(
+        name, type_, value, unless_null(value, kernel("apply", STRING, pattern, helper=for_pcre)), *more
+    )
 
 
 def _in_re2(
@@ -106,7 +105,7 @@ def _extract(call: Invocation) -> Expr:
     general = _matching(call, "regex_extract", STRING, group)
 
     def suits(known: Translation) -> bool:
-        return _known(group) in range(min(known.python.groups, 9) + 1)
+        return _known(group) in range(min(known.n_groups, 9) + 1)
 
     return _in_re2(call, general, suits, "regexp_extract({0}, {1}, {2})", group)
 
@@ -147,7 +146,7 @@ def _replace(call: Invocation) -> Expr:
         return general
 
     def suits(known: Translation) -> bool:
-        plain = rf"(?:[^\\$]|\\.|\$[0-{min(known.python.groups, 9)}](?![0-9]))*"
+        plain = rf"(?:[^\\$]|\\.|\$[0-{min(known.n_groups, 9)}](?![0-9]))*"
         return not known.may_be_empty and re.fullmatch(plain, written) is not None
 
     rewritten = re.sub(r"\\(.)|\$(.)", lambda m: f"\\{m[2]}" if m[2] else m[1].replace("\\", r"\\"), written)
@@ -171,12 +170,11 @@ def _split(call: Invocation) -> Expr:
     return _in_re2(call, general, suits, "string_split_regex({0}, {1})")
 
 
-limit("like ilike", "The escape is one ASCII character other than `%` and `_`.")
+limit("like ilike", "The escape is one character other than `%` and `_`.")
 limit(
     "rlike regexp regexp_like regexp_count regexp_extract regexp_extract_all regexp_instr "
     "regexp_replace regexp_substr split",
     "Patterns are Java's. Refused: flags other than `i`, `m` and `s`; a look-behind of varying length; "
-    "`\\G`, `\\X` and `\\N`; properties other than POSIX classes and general categories. A combining "
-    "accent ends a word for `\\b`. An empty match "
+    "`\\G`, `\\X` and `\\N`; properties other than POSIX classes and general categories. An empty match "
     "never splits an emoji in two, as it does in Spark.",
 )

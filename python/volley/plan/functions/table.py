@@ -87,7 +87,8 @@ def function(
         arity = (least, least if most == -1 else most)
         family = rule.__module__.rpartition(".")[2]
         for name in names.split():
-            assert name not in FUNCTIONS, name
+            # Ctrl-C during an import leaves some of a family's entries, and the next import repeats them.
+            assert name not in FUNCTIONS or FUNCTIONS[name].family == family, name
             FUNCTIONS[name] = Function(rule, arity, formatted if isinstance(label, str) else label, family)
         return rule
 

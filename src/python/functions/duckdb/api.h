@@ -22,6 +22,10 @@
     F(void, scalar_function_set_special_handling, (void *function)) \
     F(void, scalar_function_set_extra_info, (void *function, void *extra, void (*destroy)(void *))) \
     F(void, scalar_function_set_function, (void *function, void (*run)(void *info, void *chunk, void *vector))) \
+    F(void, scalar_function_set_bind, (void *function, void (*bind)(void *info))) \
+    F(void, scalar_function_set_bind_data, (void *info, void *data, void (*destroy)(void *))) \
+    F(void, scalar_function_set_bind_data_copy, (void *info, void *(*copy)(void *))) \
+    F(void *, scalar_function_get_bind_data, (void *info)) \
     F(int, register_scalar_function, (void *connection, void *function)) \
     F(void, destroy_scalar_function, (void **function)) \
     F(void *, scalar_function_get_extra_info, (void *info)) \

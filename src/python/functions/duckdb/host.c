@@ -18,7 +18,6 @@ struct volley_host {
 typedef struct {
     volley_host *host;
     volley_kernel_job job;
-    PyObject *helper;
 } function;
 
 static void release(volley_host *host)
@@ -82,9 +81,37 @@ void volley_host_free(volley_host *host)
     release(host);
 }
 
+static _Thread_local volley_query *query_being_planned;
+
+void volley_host_bind_to(volley_query *query)
+{
+    query_being_planned = query;
+}
+
+static void *keep_query(void *query)
+{
+    volley_owner_keep(query);
+    return query;
+}
+
+static void drop_query(void *query)
+{
+    volley_owner_drop(query);
+}
+
+/* DuckDB looks for an interrupt only between chunks, and does not tell a function of one. */
+static void bind_query(void *info)
+{
+    volley_duckdb.scalar_function_set_bind_data(info, keep_query(query_being_planned), drop_query);
+    volley_duckdb.scalar_function_set_bind_data_copy(info, keep_query);
+}
+
 static void run(void *info, void *chunk, void *vector)
 {
     const function *self = volley_duckdb.scalar_function_get_extra_info(info);
+    const volley_query *query = volley_duckdb.scalar_function_get_bind_data(info);
+    volley_kernel_job job = self->job;
+    job.stop = query ? &query->stopped : NULL;
     struct ArrowSchema schema = {0};
     struct ArrowArray arguments = {0}, result = {0};
     volley_error err;
@@ -95,9 +122,8 @@ static void run(void *info, void *chunk, void *vector)
                                    : volley_fail(&err, VOLLEY_CANCELLED, "the session was stopped");
     pthread_rwlock_unlock(&self->host->lock);
     if (!status)
-        status = self->helper
-                     ? volley_py_kernel_run(self->job, self->helper, &schema, &arguments, &result, &err)
-                     : volley_kernel_run(&self->job, &schema, &arguments, &result, &err);
+        status = (job.context ? volley_py_kernel_run : volley_kernel_run)(&job, &schema, &arguments, &result,
+                                                                          &err);
     if (!status) status = volley_duckdb_write(self->job.result, &result, vector, &err);
     if (status) volley_duckdb.scalar_function_set_error(info, err.message);
     volley_schema_reset(&schema);
@@ -116,7 +142,7 @@ bool volley_host_add(volley_host *host, const char *name, const volley_kernel *k
 {
     function *self = malloc(sizeof *self);
     if (!self) return false;
-    *self = (function){host, {.kernel = kernel, .result = result, .trying = trying}, helper};
+    *self = (function){host, {.kernel = kernel, .result = result, .trying = trying, .context = helper}};
     atomic_fetch_add(&host->references, 1);
 
     void *scalar = volley_duckdb.create_scalar_function();
@@ -126,6 +152,7 @@ bool volley_host_add(volley_host *host, const char *name, const volley_kernel *k
     volley_duckdb.scalar_function_set_return_type(scalar, result_type);
     volley_duckdb.scalar_function_set_special_handling(scalar);
     volley_duckdb.scalar_function_set_extra_info(scalar, self, free_function);
+    volley_duckdb.scalar_function_set_bind(scalar, bind_query);
     volley_duckdb.scalar_function_set_function(scalar, run);
     bool added = !volley_duckdb.register_scalar_function(host->connection, scalar);
     volley_duckdb.destroy_scalar_function(&scalar);

@@ -3,6 +3,7 @@
 #define VOLLEY_PYTHON_FUNCTIONS_DUCKDB_HOST_H
 
 #include "python/functions/borrowed.h"
+#include "runtime/query.h"
 
 typedef struct volley_host volley_host;
 
@@ -15,5 +16,9 @@ void volley_host_free(volley_host *host);
 /* `helper` must outlive the database. It is NULL unless the kernel is one of borrowed.h. */
 bool volley_host_add(volley_host *host, const char *name, const volley_kernel *kernel, volley_type result,
                      bool trying, PyObject *helper);
+
+/* The kernels of what DuckDB plans on this thread from now on will stop when `query` does. Pass NULL before
+ * letting go of it. */
+void volley_host_bind_to(volley_query *query);
 
 #endif
