@@ -1,7 +1,6 @@
 /* The machine, the pool of workers, and C functions by address. */
 #include "python/runtime/runtime.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -85,11 +84,7 @@ static PyObject *close_workers(PyObject *Py_UNUSED(module), PyObject *capsule)
 static PyObject *become_worker(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments))
 {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL)) return PyErr_SetFromErrno(PyExc_OSError);
-#ifdef __GLIBC__
-    /* Otherwise the heap is given back after each batch, and faulted in again for the next. */
-    mallopt(M_MMAP_THRESHOLD, 16 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
-#endif
+    volley_py_keep_heap();
     Py_RETURN_NONE;
 }
 

@@ -27,6 +27,9 @@ int volley_py_to_query(PyObject *capsule, void *query);
 int volley_py_to_step(PyObject *capsule, void *pump);
 int volley_py_to_columns(PyObject *sequence, void *columns);
 
+/* For a worker: keeps some freed memory for the next batch. */
+void volley_py_keep_heap(void);
+
 /* The pair of capsules that __arrow_c_array__ returns. Consumes `array`, even on failure. */
 PyObject *volley_py_array_pair(const struct ArrowSchema *schema, struct ArrowArray *array);
 
