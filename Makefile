@@ -117,5 +117,5 @@ group = $(patsubst $(DEV),dev,$(notdir $*))
 
 %/.built: %/.installed $(PACKAGE_INPUTS)
 	$(UV) pip install -q --python $* --no-deps --no-build-isolation --reinstall -e . \
-		-C build-dir=build/package/$(group) -C cmake.define.VOLLEY_DEVELOPMENT=ON
+		-C build-dir=build/package/$(group) -C cmake.define.VOLLEY_DEVELOPMENT=ON -C install.strip=false
 	touch $@

@@ -4,6 +4,7 @@
 #include "arrow/stream.h"
 #include "base/error.h"
 #include "check.h"
+#include "runtime/funnel.h"
 #include "runtime/spool.h"
 #include "runtime/threads.h"
 
@@ -235,6 +236,45 @@ static void threads_share_a_spool_that_spills(void)
     volley_owner_drop(&budget->owner);
 }
 
+enum { POURERS = 4 };
+
+static void pour_a_share(void *funnel, int64_t index, int slot)
+{
+    (void)slot;
+    counter share = {index * ROWS / POURERS, (index + 1) * ROWS / POURERS, KEYS};
+    for (struct ArrowArray batch = {0}; !count_on(&share, &batch, NULL) && batch.release;)
+        CHECK_OK(volley_funnel_pour(funnel, &pairs, &batch, &err));
+}
+
+static void *pour_all(void *funnel)
+{
+    volley_parallel_for(POURERS, POURERS, pour_a_share, funnel);
+    volley_funnel_end(funnel, NULL);
+    return NULL;
+}
+
+static void threads_pour_into_a_funnel_that_spills(void)
+{
+    volley_budget *budget = volley_budget_new(20000, ".");
+    volley_query *query = volley_query_new(budget);
+    volley_funnel *funnel = NULL;
+    struct ArrowArrayStream out;
+    CHECK_OK(volley_funnel_new(query, &pairs, 1000, &funnel, &out, &err));
+    pthread_t thread;
+    CHECK(!volley_thread_start(&thread, pour_all, funnel));
+    int64_t *values = calloc(ROWS, sizeof *values);
+    bool *seen = calloc(ROWS, sizeof *seen);
+    CHECK(values && seen && drain(&out, values) == ROWS);
+    for (int64_t i = 0; i < ROWS; seen[values[i++]] = true) CHECK(!seen[values[i]]);
+    pthread_join(thread, NULL);
+    free(values);
+    free(seen);
+    volley_query_close(query);
+    volley_owner_drop(&query->owner);
+    CHECK(budget->used == 0);
+    volley_owner_drop(&budget->owner);
+}
+
 static void bad_arguments_are_refused(void)
 {
     volley_udf udf = udf_of(total, &number);
@@ -257,6 +297,7 @@ int main(void)
     a_window_stays_within_its_group();
     failures_and_early_stops_end_an_endless_input();
     threads_share_a_spool_that_spills();
+    threads_pour_into_a_funnel_that_spills();
     bad_arguments_are_refused();
     volley_schema_reset(&number);
     volley_schema_reset(&pairs);

@@ -6,6 +6,7 @@ from volley.errors import VolleyError
 # Capsules
 Budget = NewType("Budget", object)
 Channel = NewType("Channel", object)
+Funnel = NewType("Funnel", object)
 Query = NewType("Query", object)
 Spool = NewType("Spool", object)
 Step = NewType("Step", object)
@@ -62,3 +63,6 @@ def finish_job(
 ) -> None: ...
 def fail_job(channel: Channel, text: bytes, /) -> None: ...
 def gather(query: Query, input: object, keys: Sequence[int], run_bytes: int, /) -> object: ...
+def new_funnel(query: Query, schema: object, batch_rows: int, /) -> tuple[Funnel, object]: ...
+def end_funnel(funnel: Funnel, failure: bytes, /) -> None:
+    """`failure` is empty if every row was poured."""

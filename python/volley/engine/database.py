@@ -20,6 +20,7 @@ class Database:
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,
+                "max_expression_depth": 5000,
                 "arrow_large_buffer_size": True,
                 **kernels.DATABASE_SETTINGS,
                 # The first reorders rows, and the second reads a stream twice. The others arrange joins
@@ -34,9 +35,7 @@ class Database:
         """One that can run `sql`. Use it once: a further call ends its stream early, with no error."""
         with self._lock:
             self._kernels.register(sql)
-            cursor = self._root.cursor()
-        cursor.execute("SET enable_progress_bar = false; SET max_expression_depth = 5000")
-        return cursor
+            return self._root.cursor()
 
     def close(self) -> None:
         self._kernels.close()

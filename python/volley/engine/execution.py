@@ -8,6 +8,7 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ import pyarrow as pa
 from volley.engine.conf import BATCH_ROWS, TIME_ZONE
 from volley.engine.resources import Resources
 from volley.errors import CancelledError, DataError
+from volley.plan.functions.kernels import POUR
 from volley.plan.steps import Step, Stream
 
 if TYPE_CHECKING:
@@ -24,6 +26,16 @@ _TICK_SECONDS = 0.1
 _SECONDS_TO_STOP = 1.5  # a function that ignores SIGINT is killed after one
 _DUCKDB_BATCH_BYTES = 4 << 20
 _ASSUMED_VALUE_BYTES = 256  # of a string or an array
+
+
+@contextmanager
+def _as_data_error() -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except duckdb.Error as error:
+        raise DataError(str(error)) from None
 
 
 class Execution:
@@ -46,21 +58,28 @@ class Execution:
         self.query.on_calling_thread = self._on_calling_thread
 
     def sql(self, text: str, tables: Mapping[str, Stream], schema: pa.Schema) -> Stream:
-        import duckdb
+        with _as_data_error(), self.query.stopping_kernels():
+            return self._cursor(text, tables).execute(text).to_arrow_reader(self._rows_per_batch(schema))
 
+    def unordered_sql(self, text: str, tables: Mapping[str, Stream], schema: pa.Schema) -> Stream:
+        """While DuckDB streams a result, its threads mostly wait for the one that reads it."""
+        text = f"SELECT count({POUR}({', '.join(schema.names)})) FROM ({text})"
+        with _as_data_error():
+            cursor = self._cursor(text, tables)
+        return self.query.funnel(
+            lambda: cursor.execute(text).fetchall(), schema, self._rows_per_batch(schema)
+        )
+
+    def _cursor(self, text: str, tables: Mapping[str, Stream]) -> DuckDBPyConnection:
         cursor = self._resources.database.cursor(text)
         self._cursors.append(cursor)
         self.query.on_stop(cursor.interrupt)
         if self._cancelled:
             raise CancelledError
-        try:
-            for name, stream in tables.items():
-                # Given anything but the raw capsule, DuckDB lets pyarrow filter the rows, which drops NaN.
-                cursor.register(name, stream.__arrow_c_stream__())
-            with self.query.stopping_kernels():
-                return cursor.execute(text).to_arrow_reader(self._rows_per_batch(schema))
-        except duckdb.Error as error:
-            raise DataError(str(error)) from None
+        for name, stream in tables.items():
+            # Given anything but the raw capsule, DuckDB lets pyarrow filter the rows, which drops NaN.
+            cursor.register(name, stream.__arrow_c_stream__())
+        return cursor
 
     def cancel(self) -> None:
         self._cancelled = True

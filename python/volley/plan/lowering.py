@@ -9,12 +9,14 @@ from pyspark.sql.types import NullType
 
 from volley.plan.errors import refused
 from volley.plan.expressions import Column, Expr, MakeStruct, Subquery, column_for, columns_in
-from volley.plan.nodes import Plan, Rename, SqlPlan, StepPlan, in_order, select_list
+from volley.plan.nodes import Plan, Rename, RowWise, SqlPlan, StepPlan, in_order, select_list
 from volley.plan.render import Renderer
 from volley.plan.steps import Execution, Step, Stream, arrow_schema
 from volley.plan.types import BOOLEAN, contains, to_duckdb
 
 Pick = int | tuple["Pick", ...]
+
+_ROWS_WORTH_A_THREAD = 50_000
 
 
 def lower(plan: Plan, outputs: Sequence[Column]) -> Step:
@@ -34,6 +36,7 @@ class Lowering:
         self._names = (f"t{number}" for number in itertools.count())
         self._tables: dict[str, Step] = {}  # those of the DuckDB query that is being written
         self._sorts = False  # whether it does
+        self._shuffles: bool | None = None  # whether its rows come in no order; None until that is known
         self._outer: Set[Column] = frozenset()  # what enclosing queries offer to a subquery
         self._out_of_reach: Set[Column] = frozenset()  # the same, from the far side of a step
 
@@ -46,6 +49,8 @@ class Lowering:
             sources = {column: plan.sources[column] for column in needed}
             renames = {column: source.sql for column, source in sources.items()}
             return f"(SELECT {select_list(needed, renames)} FROM {self.table(plan.input, sources.values())})"
+        if self._shuffles is None and (isinstance(plan, StepPlan) or not isinstance(plan, RowWise)):
+            self._shuffles = isinstance(plan, SqlPlan) and plan.shuffles
         if isinstance(plan, SqlPlan):
             self._sorts |= plan.sorts
             return f"({plan.sql(needed, self)})"
@@ -82,14 +87,20 @@ class Lowering:
             raise refused("a UDF in a subquery, over rows or values that depend on the outer query")
 
     def _sql_step(self, plan: Plan, columns: list[Column]) -> Step:
-        enclosing, self._sorts = self._sorts, False
+        enclosing, self._sorts, self._shuffles = (self._sorts, self._shuffles), False, None
         text = f"SELECT {_typed_list(columns)} FROM {self.table(plan, columns)}"
-        sorts, self._sorts = self._sorts, enclosing
+        sorts, shuffles = self._sorts, self._shuffles
+        self._sorts, self._shuffles = enclosing
+        unordered = shuffles and plan.rough_rows > _ROWS_WORTH_A_THREAD and _keep_their_types(columns)
         columns = columns or [Column(type=BOOLEAN)]
         tables, schema = self._tables, arrow_schema(columns)
 
         def start(execution: Execution, *streams: Stream) -> Stream:
-            result = execution.sql(text, dict(zip(tables, streams, strict=True)), schema)
+            inputs = dict(zip(tables, streams, strict=True))
+            if unordered:
+                result = execution.unordered_sql(text, inputs, arrow_schema(columns, for_duckdb=True))
+            else:
+                result = execution.sql(text, inputs, schema)
             return execution.query.select(result, range(len(schema)), schema)
 
         return Step("DuckDB", tuple(columns), start, tuple(tables.values()), detail=text, sorts=sorts)
@@ -102,7 +113,7 @@ class Lowering:
         return f"(SELECT {select_list(columns, voids)} FROM {name})" if voids else name
 
     def _subquery(self, subquery: Subquery) -> str:
-        enclosing = self._outer
+        enclosing, self._shuffles = self._outer, bool(self._shuffles)
         self._outer = {*enclosing, *subquery.outer}
         try:
             table = self.table(subquery.plan, subquery.outputs)
@@ -118,6 +129,11 @@ class Lowering:
 def _typed_list(columns: Sequence[Column]) -> str:
     """The casts cost nothing where the types agree, and keep DuckDB's own choice of type from leaking."""
     return ", ".join(f"CAST({c.sql} AS {to_duckdb(c.type)}) AS {c.sql}" for c in columns) or "true"
+
+
+def _keep_their_types(columns: Sequence[Column]) -> bool:
+    """DuckDB gives integers for the null type, and needs a column even when none is read."""
+    return bool(columns) and not any(contains(column.type, NullType) for column in columns)
 
 
 def _reduced(plan: Plan, needed: Set[Column]) -> Plan:

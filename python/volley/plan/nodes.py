@@ -69,6 +69,11 @@ class Plan(ABC):
 class SqlPlan(Plan):
     sorts = False  # DuckDB holds all its rows until the last has been read
 
+    @property
+    def shuffles(self) -> bool:
+        """Whether DuckDB's threads give its rows in another order each time."""
+        return False
+
     @abstractmethod
     def sql(self, needed: Set[Column], lowering: Lowering) -> str:
         """A SELECT with at least the needed columns, under their SQL names."""

@@ -24,6 +24,9 @@ class Execution(Protocol):
     def sql(self, text: str, tables: Mapping[str, Stream], schema: pa.Schema) -> Stream:
         """Runs a SELECT in DuckDB. `schema` only sizes the batches."""
 
+    def unordered_sql(self, text: str, tables: Mapping[str, Stream], schema: pa.Schema) -> Stream:
+        """The same on all threads, for many rows in no order. `schema` is the result as DuckDB sees it."""
+
 
 @dataclass(frozen=True, eq=False)
 class Step:

@@ -40,13 +40,13 @@ class Lifetime:
         self._interrupters.append(interrupt)
 
     @contextmanager
-    def stopping_kernels(self) -> Iterator[None]:
+    def stopping_kernels(self, funnel: native.Funnel | None = None) -> Iterator[None]:
         """Volley's functions in the SQL that DuckDB plans within the block end when the query does."""
-        functions.bind_to(self._query)
+        functions.bind_to(self._query, funnel)
         try:
             yield
         finally:
-            functions.bind_to(None)
+            functions.bind_to()
 
     def cancel(self) -> None:
         native.abort_query(self._query, "the query was cancelled")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import pickle
 import re
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
@@ -68,6 +69,24 @@ class Query(Lifetime):
     def gather(self, input: Stream, keys: Sequence[int]) -> OpenStream:
         """A stable sort by keys that are not nested: quick when many rows share a key, and it spills."""
         return OpenStream(native.gather(self._query, input, keys, self._runtime.gather_limit))
+
+    def funnel(self, run: Callable[[], object], schema: pa.Schema, batch_rows: int) -> OpenStream:
+        """The rows that DuckDB pours while `run` executes a statement, on a thread of its own."""
+        funnel, output = native.new_funnel(self._query, schema, batch_rows)
+
+        def pour() -> None:
+            failure = ""
+            try:
+                with self.stopping_kernels(funnel):
+                    run()
+            except BaseException as error:
+                failure = str(error) or repr(error)
+            native.end_funnel(funnel, failure.replace("\0", r"\0").encode(errors="backslashreplace"))
+
+        thread = threading.Thread(target=pour, name="volley-funnel", daemon=True)
+        thread.start()
+        self._cleanup.callback(thread.join)
+        return OpenStream(output)
 
     def spool(self, input: Stream) -> Spool:
         return Spool(native.new_spool(self._query, input))

@@ -45,11 +45,24 @@ static PyObject *add(PyObject *Py_UNUSED(module), PyObject *arguments)
     Py_RETURN_NONE;
 }
 
-static PyObject *bind_to(PyObject *Py_UNUSED(module), PyObject *capsule)
+static PyObject *add_pouring(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    volley_query *query = capsule == Py_None ? NULL : PyCapsule_GetPointer(capsule, VOLLEY_QUERY_CAPSULE);
+    PyObject *capsule;
+    const char *name;
+    if (!PyArg_ParseTuple(arguments, "Os", &capsule, &name)) return NULL;
+    volley_host *host = PyCapsule_GetPointer(capsule, HOST_CAPSULE);
+    if (host && volley_host_add_pouring(host, name)) Py_RETURN_NONE;
+    return PyErr_Format(PyExc_ValueError, "cannot give DuckDB the function %s", name);
+}
+
+static PyObject *bind_to(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    volley_query *query = NULL;
+    PyObject *capsule = Py_None;
+    if (!PyArg_ParseTuple(arguments, "|O&O", volley_py_to_query, &query, &capsule)) return NULL;
+    volley_funnel *funnel = capsule == Py_None ? NULL : PyCapsule_GetPointer(capsule, VOLLEY_FUNNEL_CAPSULE);
     if (PyErr_Occurred()) return NULL;
-    volley_host_bind_to(query);
+    volley_host_bind_to(query, funnel);
     Py_RETURN_NONE;
 }
 
@@ -57,7 +70,8 @@ int volley_py_add_functions(PyObject *module)
 {
     static PyMethodDef methods[] = {{"open_host", open_host, METH_VARARGS, NULL},
                                     {"add", add, METH_VARARGS, NULL},
-                                    {"bind_to", bind_to, METH_O, NULL},
+                                    {"add_pouring", add_pouring, METH_VARARGS, NULL},
+                                    {"bind_to", bind_to, METH_VARARGS, NULL},
                                     {0}};
     return PyModule_AddFunctions(module, methods);
 }

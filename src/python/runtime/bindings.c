@@ -161,6 +161,7 @@ int volley_py_add_runtime(PyObject *module)
     bool failed = PyModule_AddObjectRef(module, "Stopped", volley_py_stopped) < 0 ||
                   PyModule_AddFunctions(module, volley_py_query_methods) < 0 ||
                   PyModule_AddFunctions(module, volley_py_step_methods) < 0 ||
+                  PyModule_AddFunctions(module, volley_py_funnel_methods) < 0 ||
                   PyModule_AddFunctions(module, volley_py_gather_methods) < 0 ||
                   PyModule_AddFunctions(module, volley_py_channel_methods) < 0;
     return failed ? -1 : PyModule_AddFunctions(module, methods);

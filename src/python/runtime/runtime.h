@@ -7,12 +7,13 @@
 
 #include "udf/pump.h"
 
+#define VOLLEY_FUNNEL_CAPSULE "volley.funnel"
 #define VOLLEY_QUERY_CAPSULE "volley.query"
 #define VOLLEY_STEP_CAPSULE "volley.step"
 #define VOLLEY_WORKERS_CAPSULE "volley.workers"
 
 extern PyMethodDef volley_py_query_methods[], volley_py_step_methods[], volley_py_channel_methods[];
-extern PyMethodDef volley_py_gather_methods[];
+extern PyMethodDef volley_py_gather_methods[], volley_py_funnel_methods[];
 
 /* Ends a function whose results are no longer wanted. It is no Exception, so that users' code lets it pass.
  */

@@ -30,6 +30,8 @@ Helper = Callable[..., Any] | None
 # What a database needs to load Volley's own extension, which is built without knowing DuckDB's platform.
 DATABASE_SETTINGS = {"allow_unsigned_extensions": True, "allow_extensions_metadata_mismatch": True}
 
+POUR = "volley_pour"  # hands its arguments to the query's funnel
+
 
 class _Kernel(NamedTuple):
     name: str
@@ -84,9 +86,12 @@ class Registry:
         """Adds those that a query names."""
         named = set(re.findall(r"volley_\w+", sql_text))
         with _lock:
-            for alias in (named & _kernels.keys()) - self._present:
+            for alias in (named & _kernels.keys() | named & {POUR}) - self._present:
                 self._host = self._host or self._open_host()
-                native.add(self._host, alias, *_kernels[alias])
+                if alias == POUR:
+                    native.add_pouring(self._host, alias)
+                else:
+                    native.add(self._host, alias, *_kernels[alias])
                 self._present.add(alias)
 
     def _open_host(self) -> object:

@@ -33,6 +33,10 @@ class Windowed(Unary, SqlPlan):
     def defines(self) -> Iterable[Column]:
         return self.calls
 
+    @property
+    def shuffles(self) -> bool:
+        return all(call.n_partition_keys for call in self.calls.values())
+
     def reduced(self, needed: Set[Column]) -> Plan:
         return self.input if needed.isdisjoint(self.calls) else self
 

@@ -19,6 +19,7 @@
     F(void, scalar_function_set_name, (void *function, const char *name)) \
     F(void, scalar_function_set_varargs, (void *function, void *type)) \
     F(void, scalar_function_set_return_type, (void *function, void *type)) \
+    F(void, scalar_function_set_volatile, (void *function)) \
     F(void, scalar_function_set_special_handling, (void *function)) \
     F(void, scalar_function_set_extra_info, (void *function, void *extra, void (*destroy)(void *))) \
     F(void, scalar_function_set_function, (void *function, void (*run)(void *info, void *chunk, void *vector))) \

@@ -82,28 +82,67 @@ void volley_host_free(volley_host *host)
 }
 
 static _Thread_local volley_query *query_being_planned;
+static _Thread_local volley_funnel *funnel_being_planned;
 
-void volley_host_bind_to(volley_query *query)
+void volley_host_bind_to(volley_query *query, volley_funnel *funnel)
 {
     query_being_planned = query;
+    funnel_being_planned = funnel;
 }
 
-static void *keep_query(void *query)
+static void *keep_owner(void *owner)
 {
-    volley_owner_keep(query);
-    return query;
+    volley_owner_keep(owner);
+    return owner;
 }
 
-static void drop_query(void *query)
+static void drop_owner(void *owner)
 {
-    volley_owner_drop(query);
+    volley_owner_drop(owner);
+}
+
+static void bind_owner(void *info, void *owner)
+{
+    volley_duckdb.scalar_function_set_bind_data(info, keep_owner(owner), drop_owner);
+    volley_duckdb.scalar_function_set_bind_data_copy(info, keep_owner);
 }
 
 /* DuckDB looks for an interrupt only between chunks, and does not tell a function of one. */
 static void bind_query(void *info)
 {
-    volley_duckdb.scalar_function_set_bind_data(info, keep_query(query_being_planned), drop_query);
-    volley_duckdb.scalar_function_set_bind_data_copy(info, keep_query);
+    bind_owner(info, query_being_planned);
+}
+
+static void bind_funnel(void *info)
+{
+    bind_owner(info, funnel_being_planned);
+}
+
+static volley_status read_chunk(volley_host *host, void *chunk, struct ArrowSchema *schema,
+                                struct ArrowArray *rows, volley_error *err)
+{
+    pthread_rwlock_rdlock(&host->lock);
+    volley_status status = host->arrow_options
+                               ? volley_duckdb_read(host->arrow_options, chunk, schema, rows, err)
+                               : volley_fail(err, VOLLEY_CANCELLED, "the session was stopped");
+    pthread_rwlock_unlock(&host->lock);
+    return status;
+}
+
+static void pour(void *info, void *chunk, void *vector)
+{
+    const function *self = volley_duckdb.scalar_function_get_extra_info(info);
+    volley_funnel *funnel = volley_duckdb.scalar_function_get_bind_data(info);
+    struct ArrowSchema schema = {0};
+    struct ArrowArray rows = {0};
+    volley_error err;
+    volley_status status = read_chunk(self->host, chunk, &schema, &rows, &err);
+    if (!status) {
+        memset(volley_duckdb.vector_get_data(vector), true, (size_t)rows.length);
+        status = volley_funnel_pour(funnel, &schema, &rows, &err);
+    }
+    if (status) volley_duckdb.scalar_function_set_error(info, err.message);
+    volley_schema_reset(&schema);
 }
 
 static void run(void *info, void *chunk, void *vector)
@@ -115,12 +154,7 @@ static void run(void *info, void *chunk, void *vector)
     struct ArrowSchema schema = {0};
     struct ArrowArray arguments = {0}, result = {0};
     volley_error err;
-
-    pthread_rwlock_rdlock(&self->host->lock);
-    void *options = self->host->arrow_options;
-    volley_status status = options ? volley_duckdb_read(options, chunk, &schema, &arguments, &err)
-                                   : volley_fail(&err, VOLLEY_CANCELLED, "the session was stopped");
-    pthread_rwlock_unlock(&self->host->lock);
+    volley_status status = read_chunk(self->host, chunk, &schema, &arguments, &err);
     if (!status)
         status = (job.context ? volley_py_kernel_run : volley_kernel_run)(&job, &schema, &arguments, &result,
                                                                           &err);
@@ -137,26 +171,40 @@ static void free_function(void *self)
     free(self);
 }
 
-bool volley_host_add(volley_host *host, const char *name, const volley_kernel *kernel, volley_type result,
-                     bool trying, PyObject *helper)
+/* A job with no kernel stands for pouring. */
+static bool add_function(volley_host *host, const char *name, volley_kernel_job job)
 {
     function *self = malloc(sizeof *self);
     if (!self) return false;
-    *self = (function){host, {.kernel = kernel, .result = result, .trying = trying, .context = helper}};
+    *self = (function){host, job};
     atomic_fetch_add(&host->references, 1);
 
     void *scalar = volley_duckdb.create_scalar_function();
-    void *any = volley_duckdb_type((volley_type){0}), *result_type = volley_duckdb_type(result);
+    void *any = volley_duckdb_type((volley_type){0}), *result_type = volley_duckdb_type(job.result);
     volley_duckdb.scalar_function_set_name(scalar, name);
     volley_duckdb.scalar_function_set_varargs(scalar, any);
     volley_duckdb.scalar_function_set_return_type(scalar, result_type);
     volley_duckdb.scalar_function_set_special_handling(scalar);
     volley_duckdb.scalar_function_set_extra_info(scalar, self, free_function);
-    volley_duckdb.scalar_function_set_bind(scalar, bind_query);
-    volley_duckdb.scalar_function_set_function(scalar, run);
+    volley_duckdb.scalar_function_set_bind(scalar, job.kernel ? bind_query : bind_funnel);
+    volley_duckdb.scalar_function_set_function(scalar, job.kernel ? run : pour);
+    if (!job.kernel) volley_duckdb.scalar_function_set_volatile(scalar);
     bool added = !volley_duckdb.register_scalar_function(host->connection, scalar);
     volley_duckdb.destroy_scalar_function(&scalar);
     volley_duckdb.destroy_logical_type(&any);
     volley_duckdb.destroy_logical_type(&result_type);
     return added;
+}
+
+bool volley_host_add(volley_host *host, const char *name, const volley_kernel *kernel, volley_type result,
+                     bool trying, PyObject *helper)
+{
+    return add_function(
+        host, name,
+        (volley_kernel_job){.kernel = kernel, .result = result, .trying = trying, .context = helper});
+}
+
+bool volley_host_add_pouring(volley_host *host, const char *name)
+{
+    return add_function(host, name, (volley_kernel_job){.result = {.kind = VOLLEY_TYPE_BOOL}});
 }

@@ -3,7 +3,7 @@
 #define VOLLEY_PYTHON_FUNCTIONS_DUCKDB_HOST_H
 
 #include "python/functions/borrowed.h"
-#include "runtime/query.h"
+#include "runtime/funnel.h"
 
 typedef struct volley_host volley_host;
 
@@ -17,8 +17,11 @@ void volley_host_free(volley_host *host);
 bool volley_host_add(volley_host *host, const char *name, const volley_kernel *kernel, volley_type result,
                      bool trying, PyObject *helper);
 
-/* The kernels of what DuckDB plans on this thread from now on will stop when `query` does. Pass NULL before
- * letting go of it. */
-void volley_host_bind_to(volley_query *query);
+/* Adds a function that pours its arguments into a funnel, on whichever thread has them, and gives true. */
+bool volley_host_add_pouring(volley_host *host, const char *name);
+
+/* The kernels of what DuckDB plans on this thread from now on will stop when `query` does, and its pouring
+ * will go to `funnel`. Pass NULL before letting go of either. */
+void volley_host_bind_to(volley_query *query, volley_funnel *funnel);
 
 #endif
