@@ -22,3 +22,5 @@ endif()
 # Nothing here reads floating-point flags, and saying so lets loops with comparisons become vector code.
 file(GLOB_RECURSE scoring_sources src/kernels/*.c src/model/*.c)
 set_property(SOURCE ${scoring_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math)
+# Vector code made of the walk's scattered loads is a sixth slower than the scalar code.
+set_property(SOURCE src/model/forest/walk.c APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize)

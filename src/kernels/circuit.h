@@ -64,8 +64,16 @@ typedef struct {
     uint64_t marks; /* from the bottom: 16 bits for `first`, 16 for `end`, and 32 for the one made */
 } volley_gate;
 
+/* Where large trees ask the same conditions many times, each is worked out once for the block, and a gate
+ * needs only its place. The marks of such a tree number pairs of leaves: the two under one split, or a lone
+ * leaf twice. */
+typedef struct {
+    uint32_t right_and_first, end_and_made; /* 16 bits for each, from the bottom */
+} volley_short_gate;
+
 typedef enum {
     VOLLEY_ANY_SHAPE, /* gates, parents first */
+    VOLLEY_PAIRED,    /* short gates; then for each pair, padded to eights, the 16-bit place of a condition */
     VOLLEY_FULL,      /* conditions, in preorder */
     VOLLEY_OBLIVIOUS  /* a condition for each bit of the leaf's number, lowest first */
 } volley_shape;
@@ -99,6 +107,7 @@ typedef struct {
      * block of floats or doubles for each output. */
     void (*make_thresholds)(const volley_thresholds *thresholds, volley_numbers values, int n, void *table);
     void (*make_sets)(const volley_sets *sets, volley_numbers values, int n, void *table, void *work);
+    void (*make_conditions)(const volley_condition *conditions, uint32_t n, void *table); /* from vector 1 */
     void (*add_trees)(const volley_circuit_tree *trees, int64_t n_trees, bool float32, const void *table,
                       void *marks, void *sums);
 } volley_kernels;

@@ -10,18 +10,6 @@ typedef union {
     integers vectors[BLOCK * sizeof(float) / VECTOR_SIZE];
 } bin_block;
 
-static void clean_floats(volley_cleaning rules, volley_numbers values, int n, float *restrict out)
-{
-    for (int i = 0; values.doubles && i < n; i++) out[i] = (float)values.doubles[i];
-    if (values.floats) memcpy(out, values.floats, (size_t)n * sizeof *out);
-    if (rules.tiny < 0 && isnan(rules.marker)) return;
-    float marker = (float)rules.marker == rules.marker ? (float)rules.marker : NAN;
-    for (int i = 0; i < n; i++) {
-        float x = out[i] == marker ? NAN : out[i];
-        out[i] = fabsf(x) <= rules.tiny ? rules.tiny_becomes : x;
-    }
-}
-
 /* Counts the cuts below each value. Passes over the whole block keep the rows independent. */
 static void search(const volley_search *tree, const float_block *x, int n, bin_block *restrict below)
 {
@@ -53,7 +41,7 @@ static void find_bins(const volley_thresholds *thresholds, volley_numbers values
     float_block x;
     memset(x.items + n, 0, (size_t)(BLOCK - n) * sizeof(float));
     if (values.floats || rules.to_float32) {
-        clean_floats(rules, values, n, x.items);
+        volley_clean_floats(rules, values, n, x.items);
         search(&thresholds->for_floats, &x, n, bins);
     } else {
         double exact[BLOCK];

@@ -13,5 +13,6 @@ const volley_kernels KERNELS = {
     .chunks_are_differences = CHUNKS_ARE_DIFFERENCES,
     .make_thresholds = make_thresholds,
     .make_sets = make_sets,
+    .make_conditions = make_conditions,
     .add_trees = add_trees,
 };

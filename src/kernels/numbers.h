@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 /* A run of numbers in one precision or the other: one pointer is NULL. NaN is a missing value. */
 typedef struct {
@@ -30,6 +31,19 @@ static inline double volley_clean(volley_cleaning rules, double x)
     x = rules.to_float32 ? (float)x : x;
     x = x == rules.marker ? NAN : x;
     return fabs(x) <= rules.tiny ? rules.tiny_becomes : x;
+}
+
+/* The same for a run of values, which are floats or are to become floats. */
+static inline void volley_clean_floats(volley_cleaning rules, volley_numbers values, int n, float *restrict out)
+{
+    for (int i = 0; values.doubles && i < n; i++) out[i] = (float)values.doubles[i];
+    if (values.floats) memcpy(out, values.floats, (size_t)n * sizeof *out);
+    if (rules.tiny < 0 && isnan(rules.marker)) return;
+    float marker = (float)rules.marker == rules.marker ? (float)rules.marker : NAN;
+    for (int i = 0; i < n; i++) {
+        float x = out[i] == marker ? NAN : out[i];
+        out[i] = fabsf(x) <= rules.tiny ? rules.tiny_becomes : x;
+    }
 }
 
 /* A value's bin is 0 if it is missing, and otherwise 1 + the number of cuts below it. */

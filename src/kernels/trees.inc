@@ -6,37 +6,71 @@ INLINE bits goes_right(const void *table, volley_condition condition)
     return high[1] | (high[0] & *vector_at(table, condition >> 32));
 }
 
-/* Bit b of a leaf's number flips at each mark that is a multiple of 2^b. */
-INLINE void run_gates(const volley_circuit_tree *tree, const void *table, bits *marks,
-                      bits planes[VOLLEY_MAX_LEAF_BITS])
+static void make_conditions(const volley_condition *conditions, uint32_t n, void *table)
+{
+    _Pragma("GCC unroll 4") for (uint32_t i = 0; i < n; i++)((bits *)table)[i + 1] =
+        goes_right(table, conditions[i]);
+}
+
+INLINE void start_marks(bits *marks, uint32_t count)
+{
+    marks[0] = ~(bits){0};
+    UNROLL for (uint32_t i = 0; i < VOLLEY_SPARE_MARKS - 1; i++) marks[count + i] = (bits){0};
+}
+
+/* Bit b of a number flips at each mark that is a multiple of 2^b. If the marks are those of pairs, this
+ * returns the rows that go right within theirs. */
+INLINE bits read_marks(const bits *marks, uint32_t count, int n_bits, bits *planes, const uint16_t *pairs,
+                       const void *table)
+{
+    bits odd = {0}, twos = {0}, fours = {0}, eights = {0}, right = {0};
+    for (const bits *m = marks; m < marks + count; m += 8) {
+        odd ^= m[1] ^ m[3] ^ m[5] ^ m[7];
+        twos ^= m[2] ^ m[6];
+        fours ^= m[4];
+        eights ^= m[8];
+        if (!pairs) continue;
+        UNROLL for (int i = 0; i < 8; i++) right |=
+            (m[i] ^ m[i + 1]) & *vector_at(table, pairs[m - marks + i]);
+    }
+    planes[3] = eights;
+    planes[2] = fours ^= eights;
+    planes[1] = twos ^= fours;
+    planes[0] = odd ^ twos;
+    for (int b = 4; b < n_bits; b++) {
+        bits plane = {0};
+        for (uint32_t i = 1U << b; i < count; i += 1U << b) plane ^= marks[i];
+        planes[b] = plane;
+    }
+    return right;
+}
+
+INLINE void run_gates(const volley_circuit_tree *tree, const void *table, bits *marks, bits *planes)
 {
     uint32_t n_leaves = tree->n_leaves;
     const volley_gate *gates = tree->splits;
-    marks[0] = ~(bits){0};
-    UNROLL for (uint32_t i = 0; i < VOLLEY_SPARE_MARKS - 1; i++) marks[n_leaves + i] = (bits){0};
+    start_marks(marks, n_leaves);
     _Pragma("GCC unroll 2") for (const volley_gate *gate = gates; gate < gates + n_leaves - 1; gate++)
     {
         uint64_t places = gate->marks;
         bits first = *vector_at(marks, (uint16_t)places), end = *vector_at(marks, (uint32_t)places >> 16);
         *vector_at(marks, places >> 32) = end | (first & goes_right(table, gate->right));
     }
+    read_marks(marks, n_leaves, tree->leaf_bits, planes, NULL, NULL);
+}
 
-    bits odd = {0}, twos = {0}, fours = {0}, eights = {0};
-    for (const bits *m = marks; m < marks + n_leaves; m += 8) {
-        odd ^= m[1] ^ m[3] ^ m[5] ^ m[7];
-        twos ^= m[2] ^ m[6];
-        fours ^= m[4];
-        eights ^= m[8];
+INLINE void run_paired(const volley_circuit_tree *tree, const void *table, bits *marks, bits *planes)
+{
+    uint32_t n_pairs = tree->n_leaves / 2;
+    const volley_short_gate *gate = tree->splits, *last = gate + n_pairs - 1;
+    start_marks(marks, n_pairs);
+    _Pragma("GCC unroll 4") for (; gate < last; gate++)
+    {
+        uint32_t low = gate->right_and_first, high = gate->end_and_made;
+        bits first = *vector_at(marks, low >> 16), end = *vector_at(marks, (uint16_t)high);
+        *vector_at(marks, high >> 16) = end | (first & *vector_at(table, (uint16_t)low));
     }
-    planes[3] = eights;
-    planes[2] = fours ^= eights;
-    planes[1] = twos ^= fours;
-    planes[0] = odd ^ twos;
-    for (int b = 4; b < tree->leaf_bits; b++) {
-        bits plane = {0};
-        for (uint32_t i = 1U << b; i < n_leaves; i += 1U << b) plane ^= marks[i];
-        planes[b] = plane;
-    }
+    planes[0] = read_marks(marks, n_pairs, tree->leaf_bits - 1, planes + 1, (const uint16_t *)last, table);
 }
 
 /* A full tree needs no marks: each level divides its rows in registers. */
@@ -81,6 +115,8 @@ INLINE void find_leaves(const volley_circuit_tree *tree, const void *table, bits
     }
     if (tree->shape == VOLLEY_ANY_SHAPE)
         run_gates(tree, table, marks, out);
+    else if (tree->shape == VOLLEY_PAIRED)
+        run_paired(tree, table, marks, out);
     else if (tree->shape == VOLLEY_FULL)
         run_full(tree, table, out);
     else

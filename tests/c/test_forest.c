@@ -252,6 +252,7 @@ int main(void)
         engines_agree((recipe){3, 4, 2, 2, categories}, 12);
         engines_agree((recipe){12, 64, 6, 30, categories}, 8);
         engines_agree((recipe){12, 140, 40, 400, categories}, 8);
+        engines_agree((recipe){12, 900, 40, 12, categories}, 6); /* shared conditions */
         engines_agree((recipe){6, 1500, 60, 30000, categories}, 4);
         engines_agree((recipe){12, 1024, -9, 100, categories}, 6);
     }

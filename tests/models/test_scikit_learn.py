@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 from sklearn import ensemble, linear_model, model_selection, svm, tree
 
 from tests.models.samples import (
@@ -61,6 +62,18 @@ def test_trees_and_forests(kind, seed):
     assert_agrees(
         native(estimator), estimator, rows, raw=getattr(estimator, "predict_proba", estimator.predict)
     )
+
+
+@pytest.mark.parametrize(("rows", "features"), [(1500, 4500), (1 << 18, 1)], ids=["features", "leaves"])
+def test_trees_too_large_for_narrow_nodes(rows, features):
+    random = np.random.default_rng(0)
+    x = random.permutation(rows * features).reshape(rows, features).astype(np.float32)
+    if features == 1:
+        estimator = tree.DecisionTreeRegressor().fit(x, x[:, 0])
+    else:
+        estimator = ensemble.ExtraTreesRegressor(12, max_features=1, random_state=0).fit(x, x[:, 0])
+    for count in (1, 700):
+        assert_array_equal(native(estimator).predict(x[:count]), estimator.predict(x[:count]))
 
 
 @pytest.mark.parametrize(

@@ -24,11 +24,13 @@ typedef struct {
     int32_t left;    /* within the tree; the right child is next to it. In a leaf, its node in the spec. */
     uint32_t test;   /* the set that goes right; or, once ranked, the least bin that does */
     bool missing_left;
+    uint16_t shared; /* the circuit's number for this condition, from 1; 0 if it shares none */
 } volley_plan_node;
 
 typedef struct {
     int64_t first_node; /* nodes are in breadth-first order */
     int32_t n_nodes, depth;
+    int32_t n_twigs;   /* splits between two leaves */
     bool is_oblivious; /* every split of a level is the same */
     double mean_depth; /* a guess at the splits that a row meets */
 } volley_plan_tree;
@@ -57,6 +59,12 @@ typedef struct {
 volley_status volley_forest_plan_init(volley_forest_plan *plan, const volley_spec *spec, volley_arena *kept);
 volley_status volley_forest_plan_rank(volley_forest_plan *plan, volley_arena *kept);
 void volley_forest_plan_reset(volley_forest_plan *plan);
+
+/* How many outputs a tree adds to. */
+static inline int64_t volley_leaf_width(const volley_spec *spec, int64_t tree)
+{
+    return spec->forest.trees[tree].output < 0 ? spec->n_outputs : 1;
+}
 
 /* What a leaf adds to output `first + k`, where `first` is its tree's output, or 0 for vector leaves. */
 static inline double volley_leaf_value(const volley_spec *spec, int64_t tree, const volley_plan_node *leaf,
