@@ -113,6 +113,7 @@ static volley_status select_cells(const volley_rows *rows, const volley_block *b
         if (outside) return volley_fail(err, VOLLEY_BAD_DATA, "an index lies outside its dictionary");
     }
     out->cells = volley_cells_of(array, scorer->types[input]);
+    out->cells.stride += scorer->origins[input].gap;
     return VOLLEY_OK;
 }
 

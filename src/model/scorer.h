@@ -9,6 +9,7 @@
 typedef struct {
     int64_t child;          /* the batch's column */
     volley_type index_type; /* unknown unless the column is a dictionary */
+    int64_t gap;            /* bytes between its numbers, which Arrow itself never has; may be negative */
 } volley_origin;
 
 struct volley_scorer {

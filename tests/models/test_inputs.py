@@ -62,6 +62,9 @@ FORMS = {
     "reversed frame over a matrix": lambda frame: pd.DataFrame(
         np.ascontiguousarray(frame.iloc[:, ::-1]), columns=NAMES[::-1], copy=False
     ),
+    "backwards frame over a matrix, and text": lambda frame: pd.DataFrame(
+        np.ascontiguousarray(frame[::-1])[::-1], columns=NAMES, copy=False
+    ).pipe(lambda rows: rows.insert(2, "id", "x") or rows),
     "id in front": lambda frame: frame.assign(id="x")[["id", *NAMES]],
     "numbered columns": lambda frame: frame.set_axis(range(5), axis=1),
     "Spark's numbered columns": lambda frame: frame.set_axis([f"_{at}" for at in range(5)], axis=1),

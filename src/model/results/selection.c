@@ -5,6 +5,7 @@
 
 #include "arrow/type.h"
 #include "base/error.h"
+#include "model/scorer.h"
 
 static bool is_struct(const struct ArrowSchema *schema)
 {
@@ -36,6 +37,8 @@ volley_status volley_selection_init(volley_selection *selection, const volley_mo
         }
         status = volley_scorer_new(model, &view, VOLLEY_BIND_POSITION, &selection->scorer, err);
     }
+    for (int64_t i = 0; !status && picks.gaps && i < picks.count; i++)
+        if (picks.columns[i] >= 0) selection->scorer->origins[i].gap = picks.gaps[picks.columns[i]];
     free((void *)view.children);
     return status;
 }

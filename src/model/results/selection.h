@@ -10,6 +10,7 @@ typedef struct {
     int64_t count;
     const int32_t *columns; /* for each input, or for the one list that holds them all; -1 for none */
     bool nested;            /* the columns are those of the batch's first column, a struct */
+    const int64_t *gaps;    /* NULL, or for each column the bytes between its numbers, as NumPy may have */
 } volley_column_picks;
 
 /* All zeroes means empty. Threads may share one. */

@@ -131,7 +131,6 @@ typedef struct {
     struct ArrowArray array;
     Py_buffer view; /* if it came from NumPy */
     const void *buffers[2];
-    void *copy; /* of a view with gaps */
 } column;
 
 static int borrow_column(PyObject *object, column *column)
@@ -145,50 +144,11 @@ static int borrow_column(PyObject *object, column *column)
     return 0;
 }
 
-static volley_status close_gaps(column *column, volley_error *err)
-{
-    const Py_buffer *view = &column->view;
-    if (!view->obj || view->shape[0] < 2 || view->strides[0] == view->itemsize) return VOLLEY_OK;
-    char *copy = malloc((size_t)view->len);
-    if (!copy) return volley_no_memory(err);
-    column->buffers[1] = column->copy = copy;
-    for (Py_ssize_t row = 0; row < view->shape[0]; row++) {
-        const char *value = (const char *)view->buf + row * view->strides[0];
-        if (view->itemsize == 8)
-            memcpy(copy + row * 8, value, 8);
-        else
-            memcpy(copy + row * view->itemsize, value, (size_t)view->itemsize);
-    }
-    return VOLLEY_OK;
-}
-
-/* A frame around a matrix of floats is scored where it lies. Categories are left out, since a matrix holds
- * their codes and a frame their values. */
-static bool find_matrix(const request *call, const column *columns, int64_t count, volley_matrix *matrix)
-{
-    const Py_buffer *first = &columns[0].view;
-    if (count < 2 || count != call->picks.count || !first->obj || !strchr("df", first->format[0]))
-        return false;
-    intptr_t start = (intptr_t)first->buf, step = (intptr_t)columns[1].view.buf - start;
-    for (int32_t i = 0; i < count; i++) {
-        const Py_buffer *view = &columns[i].view;
-        if (!view->obj || view->format[0] != first->format[0] || view->strides[0] != first->strides[0] ||
-            (intptr_t)view->buf != start + i * step || call->picks.columns[i] != i ||
-            volley_model_categories(call->model, i))
-            return false;
-    }
-    *matrix =
-        (volley_matrix){first->buf, columns[0].schema.format, call->rows, count, first->strides[0], step};
-    return true;
-}
-
-static volley_status run_columns(const request *call, column *columns, int64_t count, volley_error *err)
+static volley_status run_columns(request *call, column *columns, int64_t count, volley_error *err)
 {
     volley_status status = VOLLEY_OK;
     for (int64_t i = 0; !status && i < count; i++) status = expect_rows(call, columns[i].array.length, err);
     if (status) return status;
-    volley_matrix matrix;
-    if (find_matrix(call, columns, count, &matrix)) return run_matrix(call, &matrix, err);
 
     const void *validity = NULL;
     struct ArrowSchema schema = {.format = "+s", .name = "", .n_children = count};
@@ -196,15 +156,19 @@ static volley_status run_columns(const request *call, column *columns, int64_t c
         .length = call->rows, .n_buffers = 1, .buffers = &validity, .n_children = count};
     schema.children = (struct ArrowSchema **)calloc((size_t)count + 1, sizeof *schema.children);
     batch.children = (struct ArrowArray **)calloc((size_t)count + 1, sizeof *batch.children);
-    if (!schema.children || !batch.children) status = volley_no_memory(err);
+    int64_t *gaps = calloc((size_t)count + 1, sizeof *gaps);
+    call->picks.gaps = gaps;
+    if (!schema.children || !batch.children || !gaps) status = volley_no_memory(err);
     for (int64_t i = 0; !status && i < count; i++) {
-        status = close_gaps(&columns[i], err);
+        const Py_buffer *view = &columns[i].view;
+        if (view->obj) gaps[i] = view->strides[0] - view->itemsize;
         schema.children[i] = &columns[i].schema;
         batch.children[i] = &columns[i].array;
     }
     if (!status) status = run_batch(call, &schema, &batch, err);
     free((void *)schema.children);
     free((void *)batch.children);
+    free(gaps);
     return status;
 }
 
@@ -225,7 +189,6 @@ PyObject *volley_py_score_columns(PyObject *Py_UNUSED(module), PyObject *argumen
         volley_array_reset(&columns[i].array);
         volley_schema_reset(&columns[i].schema);
         PyBuffer_Release(&columns[i].view);
-        free(columns[i].copy);
     }
     free(columns);
     return finish(&call, status, &err);
