@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import os
 import weakref
+from functools import wraps
 from typing import Any
 
 import pyspark.sql
+from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.readwriter import DataFrameWriter
 from pyspark.sql.connect.session import SparkSession
+from pyspark.sql.types import Row
 
 from volley.engine.channel import InProcess
 from volley.engine.commands import resolve
 from volley.engine.request import Request
+from volley.engine.rows import collected
 from volley.engine.service import Service
 from volley.engine.session import session
 from volley.engine.spark_context import SparkContext
@@ -24,6 +28,7 @@ _live: weakref.WeakSet[EmbeddedSession] = weakref.WeakSet()
 _users_mode = os.environ.get(_CONNECT_MODE)
 _pysparks_get_or_create = pyspark.sql.SparkSession.Builder.getOrCreate
 _pysparks_mode = DataFrameWriter.mode
+_pysparks_collect = DataFrame.collect
 
 
 class EmbeddedSession(SparkSession):
@@ -39,6 +44,7 @@ class EmbeddedSession(SparkSession):
         SparkSession._set_default_and_active_session(self)
         pyspark.sql.SparkSession.Builder.getOrCreate = _get_or_create  # type: ignore[method-assign,assignment]
         DataFrameWriter.mode = _mode  # type: ignore[method-assign,assignment]
+        DataFrame.collect = _collect  # type: ignore[method-assign]
 
     @property
     def volley_state(self) -> State:
@@ -81,6 +87,11 @@ def _mode(writer: DataFrameWriter, saveMode: str | None) -> DataFrameWriter:
     return _pysparks_mode(
         writer, "error" if str(saveMode).lower() in ("errorifexists", "default") else saveMode
     )
+
+
+@wraps(_pysparks_collect)
+def _collect(df: DataFrame) -> list[Row]:
+    return collected(df) if isinstance(df.sparkSession, EmbeddedSession) else _pysparks_collect(df)
 
 
 def _get_or_create(builder: Any) -> Any:

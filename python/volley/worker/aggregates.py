@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise, repeat
-from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,16 @@ from volley._native.values import Builder, call_each
 from volley.worker.base import batch_of, library_of, result_batch, starts_of
 from volley.worker.function import UserFunction
 from volley.worker.job import Job, Runner, Task
+from volley.worker.library import Library
 
 
-def _windows(groups: Iterator[Any], starts: Sequence[int], first: pa.Array, end: pa.Array) -> Iterator[Any]:
+def _windows(
+    library: Library, groups: Iterator[Any], starts: Sequence[int], first: pa.Array, end: pa.Array
+) -> Iterator[Any]:
     """The slice of its group that each row sees."""
     firsts, ends = first.to_numpy(), end.to_numpy()
     return chain.from_iterable(
-        map(getitem, repeat(group), map(slice, firsts[start:stop].tolist(), ends[start:stop].tolist()))
+        map(library.window, repeat(group), map(slice, firsts[start:stop].tolist(), ends[start:stop].tolist()))
         for group, (start, stop) in zip(groups, pairwise(starts), strict=True)
     )
 
@@ -43,7 +45,7 @@ class AggregateRunner(Runner):
             for position, column in enumerate(function.arguments)
         ]
         if frame:
-            arguments = [_windows(groups, starts, *map(batch.column, frame)) for groups in arguments]
+            arguments = [_windows(library, groups, starts, *map(batch.column, frame)) for groups in arguments]
         count = len(batch) if frame else len(starts) - 1
         results = Builder(function.result, library.dialect)
 

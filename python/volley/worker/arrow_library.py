@@ -85,6 +85,9 @@ class ArrowLibrary(Library):
     def frame_groups(self, batch: pa.RecordBatch, starts: Sequence[int]) -> Iterator[pa.Table]:
         return _cut(pa.Table.from_batches([self.frame(batch)]), starts)
 
+    def window(self, group: pa.Array, rows: slice) -> pa.Array:
+        return group[rows]
+
     def key_reader(self, array: pa.Array) -> Callable[[int], Any]:
         reader: Callable[[int], Any] = self._shown(array).__getitem__
         return reader

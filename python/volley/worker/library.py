@@ -35,6 +35,10 @@ class Library(ABC):
     def frame_groups(self, batch: pa.RecordBatch, starts: Sequence[int]) -> Iterator[Any]: ...
 
     @abstractmethod
+    def window(self, group: Any, rows: slice) -> Any:
+        """Some rows of what `column_groups` gave."""
+
+    @abstractmethod
     def key_reader(self, array: pa.Array) -> Callable[[int], Any]:
         """Gives the value that a row contributes to its group's key."""
 

@@ -25,6 +25,8 @@ from volley.worker.pandas_objects import (
     frame_of,
     rows_of,
     series_of,
+    series_of_groups,
+    slice_of,
 )
 from volley.worker.results import ColumnResults, FrameResults
 
@@ -91,8 +93,7 @@ def _frames(sources: Sequence[_Source], labels: pd.Index, starts: Sequence[int])
 def _series(source: _Source, name: str, starts: Sequence[int]) -> Iterator[pd.Series]:
     if source.varies():
         return (series_of(source.rows(start, end - start), name) for start, end in pairwise(starts))
-    whole = source.rows(0, starts[-1])
-    return (series_of(whole[start:end], name) for start, end in pairwise(starts))
+    return series_of_groups(source.rows(0, starts[-1]), name, starts)
 
 
 class PandasLibrary(Library):
@@ -128,6 +129,9 @@ class PandasLibrary(Library):
     def frame_groups(self, batch: pa.RecordBatch, starts: Sequence[int]) -> Iterator[pd.DataFrame]:
         sources = [self._source(array) for array in batch.columns]
         return _frames(sources, self._labels(tuple(batch.schema.names)), starts)
+
+    def window(self, group: pd.Series, rows: slice) -> pd.Series:
+        return slice_of(group, rows)
 
     def key_reader(self, array: pa.Array) -> Callable[[int], Any]:
         return self._source(array).key

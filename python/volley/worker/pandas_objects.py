@@ -6,7 +6,9 @@ where a worker touches pandas' internals. The tests run on both the oldest panda
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -27,11 +29,29 @@ def rows_of(block: Block, start: int, end: int) -> Block:
     return values[:, start:end] if values.ndim == 2 else values[start:end], placement
 
 
-def series_of(values: Any, name: str) -> pd.Series:
-    manager = SingleBlockManager.from_array(values, pd.RangeIndex._simple_new(range(len(values))))
+def _around(manager: SingleBlockManager, name: object) -> pd.Series:
     series = pd.Series._from_mgr(manager, manager.axes)
     object.__setattr__(series, "_name", name)
     return series
+
+
+def series_of(values: Any, name: str) -> pd.Series:
+    return _around(SingleBlockManager.from_array(values, pd.RangeIndex._simple_new(range(len(values)))), name)
+
+
+def series_of_groups(values: Any, name: str, starts: Sequence[int]) -> Iterator[pd.Series]:
+    """What `series_of` gives for each slice, with the kind of block found only once."""
+    whole = series_of(values, name)._mgr.blocks[0]
+    kind, values, index_of = type(whole), whole.values, pd.RangeIndex._simple_new
+    placement_of = cache(lambda rows: BlockPlacement(slice(0, rows)))
+    for start, end in pairwise(starts):
+        block = kind(values[start:end], placement_of(end - start), 1)
+        yield _around(SingleBlockManager(block, index_of(range(end - start))), name)
+
+
+def slice_of(series: pd.Series, rows: slice) -> pd.Series:
+    """series.iloc[rows]"""
+    return _around(series._mgr.get_slice(rows), series._name)
 
 
 def frame_of(blocks: Sequence[Block], labels: pd.Index, rows: int) -> pd.DataFrame:

@@ -63,7 +63,22 @@ static PyObject *fill(PyObject *self, PyObject *arguments)
     return volley_fill_numpy(&column->field, &column->array, start, out) < 0 ? NULL : Py_NewRef(out);
 }
 
+static PyObject *append_to(PyObject *self, PyObject *list)
+{
+    volley_py_column *column = (volley_py_column *)self;
+    /* The new objects hold no garbage, and the collector would search them again and again. */
+    int was_collecting = PyGC_Disable(), result = 0;
+    for (int64_t row = 0; result == 0 && row < column->array.length; row++) {
+        PyObject *value = volley_read_value(&column->field, &column->array, row);
+        result = value ? PyList_Append(list, value) : -1;
+        Py_XDECREF(value);
+    }
+    if (was_collecting) PyGC_Enable();
+    return result < 0 ? NULL : Py_NewRef(Py_None);
+}
+
 static PyMethodDef methods[] = {
+    {"append_to", append_to, METH_O, NULL},
     {"dtype", get_dtype, METH_VARARGS, NULL},
     {"fill", fill, METH_VARARGS, NULL},
     {0},
