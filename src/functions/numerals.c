@@ -1,10 +1,11 @@
-/* Rounding and printing numbers. Each kernel takes its number as the shortest text that DuckDB prints. */
+/* Rounding and printing numbers. Most kernels take their number as the shortest text that DuckDB prints. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "functions/digits.h"
 #include "functions/kernel.h"
+#include "functions/shortest.h"
 
 static volley_digits arg_digits(const volley_call *call, int index)
 {
@@ -29,41 +30,12 @@ static void put_fixed(volley_call *call, const volley_digits *number, int64_t le
     for (int64_t i = 0; i < fraction; i++) volley_put_byte(call, volley_digit_at(number, number->point + i));
 }
 
-/* DuckDB prints some floats with more digits than identify them. */
-static volley_digits shortest_for_float(float value, volley_digits number)
-{
-    const volley_digits original = number;
-    while (number.count > 6) {
-        volley_digits shorter = original;
-        volley_digits_round(&shorter, number.count - 1 - original.point, VOLLEY_HALF_EVEN);
-        char text[VOLLEY_DIGITS_TEXT_SIZE];
-        volley_digits_to_text(&shorter, text);
-        if (strtof(text, NULL) != value) break;
-        number = shorter;
-    }
-    return number;
-}
-
-/* (a float or a double, its text) */
+/* (a float or a double) */
 static volley_status java_text(volley_call *call)
 {
-    double value = volley_arg_double(call, 0);
-    if (!isfinite(value)) {
-        volley_put_word(call, isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
-        return VOLLEY_OK;
-    }
-    volley_digits number = arg_digits(call, 1);
-    if (call->args[0].type.width == 4) number = shortest_for_float((float)value, number);
-    if (value == 0 || (fabs(value) >= 1e-3 && fabs(value) < 1e7)) {
-        if (number.negative) volley_put_byte(call, '-');
-        put_fixed(call, &number, 1, 0, number.count > number.point ? number.count - number.point : 1);
-        return VOLLEY_OK;
-    }
-    /* Java prints two digits at least, so it takes the nearest two. */
-    if (number.count == 1) number = printed(value, 2);
-    char text[VOLLEY_DIGITS_TEXT_SIZE];
-    volley_digits_to_scientific(&number, text);
-    volley_put_word(call, text);
+    char text[VOLLEY_NUMBER_ROOM];
+    const char *end = volley_print_real(text, volley_arg_double(call, 0), call->args[0].type.width == 4);
+    volley_put(call, text, end - text);
     return VOLLEY_OK;
 }
 

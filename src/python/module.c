@@ -45,6 +45,7 @@ PyMODINIT_FUNC PyInit__native(void)
     if (add_submodule(module, "model", volley_py_add_model) < 0 ||
         add_submodule(module, "runtime", volley_py_add_runtime) < 0 ||
         add_submodule(module, "values", volley_py_add_values) < 0 ||
+        add_submodule(module, "files", volley_py_add_files) < 0 ||
         add_submodule(module, "functions", volley_py_add_functions) < 0)
         Py_CLEAR(module);
     return module;

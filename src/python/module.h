@@ -11,6 +11,7 @@
 int volley_py_add_model(PyObject *module);
 int volley_py_add_runtime(PyObject *module);
 int volley_py_add_values(PyObject *module);
+int volley_py_add_files(PyObject *module);
 int volley_py_add_functions(PyObject *module);
 
 /* A new reference to the class of volley.errors that stands for `status`. */

@@ -242,6 +242,30 @@ def test_written_values(spark, conf, written):
     assert written(frame.select("c5", "c6"), "csv", **patterns) == b"8/3/20,07:04\n"
 
 
+def test_a_value_is_quoted_whatever_its_type(spark, written):
+    frame = spark.sql("SELECT -1.5D AS d, 25 AS n, DATE '2020-01-02' AS day, 'a||b' AS s, 'a|b' AS t")
+    assert written(frame, "csv", sep="-") == b'"-1.5"-25-"2020-01-02"-a||b-a|b\n'
+    assert written(frame, "csv", sep="||") == b'-1.5||25||2020-01-02||"a||b"||a|b\n'
+    assert written(frame.select("day"), "csv", dateFormat="MMM d, yyyy") == b'"Jan 2, 2020"\n'
+
+
+@pytest.mark.parametrize("format", ["csv", "json"])
+def test_written_extremes(spark, written, format):
+    texts = {
+        "double": ["4.9E-324", "1.7976931348623157E308", "-0.0", "0.001", "9.99E-4", "9999999.5", "100.0"],
+        "float": ["1.4E-45", "3.4028235E38", "0.3", "1.0E7"],
+        "long": ["-9223372036854775808", "9223372036854775807", "0"],
+        "tinyint": ["-128"],
+        "date": ["0001-01-01", "9999-12-31", "+10000-01-01", "-0001-12-31"],
+    }
+    cases = [(kind, text) for kind, some in texts.items() for text in some]
+    frame = spark.range(1).select(
+        *(F.lit(text).cast(kind).alias(f"c{place}") for place, (kind, text) in enumerate(cases))
+    )
+    line = written(frame, format).decode().strip("{}\n")
+    assert [cell.split(":")[-1].strip('"') for cell in line.split(",")] == [text for _, text in cases]
+
+
 def test_written_encoding_compression_and_no_rows(spark, written):
     frame = spark.createDataFrame([("é",)], "s string")
     assert gzip.decompress(written(frame, "csv", encoding="ISO-8859-1", compression="gzip")) == b"\xe9\n"

@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import Any
 
 import pyarrow as pa
+from pyspark.sql.types import CalendarIntervalType, DataType, YearMonthIntervalType
 
 from volley.engine.catalog import not_found
 from volley.engine.request import Request
@@ -20,7 +21,7 @@ from volley.plan.relations.order import explicit_partition
 from volley.plan.relations.select import select_items
 from volley.plan.resolve import Item
 from volley.plan.steps import arrow_schema
-from volley.plan.types import quoted
+from volley.plan.types import inner_types, quoted
 
 _MODES: dict[int, SaveMode] = {0: "error", 1: "append", 2: "overwrite", 3: "error", 4: "ignore"}
 
@@ -54,6 +55,9 @@ def write_path(
     partition_by: Sequence[str],
     options: Mapping[str, str],
 ) -> None:
+    for column in frame.columns:
+        if format.lower() != "noop" and _counts_months(column.type):
+            raise refused(f"writing the column {column.name} of the type {quoted(column.type)}")
     partition = None
     if arranged := explicit_partition(frame.plan):
         partition = len(frame.columns)
@@ -75,6 +79,12 @@ def write_path(
             partition=partition,
         )
     request.catalog.uncache_under(locate(path, request.conf).uri)
+
+
+def _counts_months(type_: DataType) -> bool:
+    """Such an interval is an integer in Arrow, and a file would show nothing else."""
+    is_interval = isinstance(type_, YearMonthIntervalType | CalendarIntervalType)
+    return is_interval or any(map(_counts_months, inner_types(type_)))
 
 
 def save_table(

@@ -11,23 +11,20 @@ import pyarrow.compute as pc
 
 from volley.errors import UnsupportedError
 from volley.files import lines, numerals
-from volley.files.csv_cells import INSTANT, TEXT, Cells, Patterns, check_type
-from volley.files.csv_lines import Joiner
-from volley.files.csv_records import Dialect, Parser, Records, all_records, first_record
-from volley.files.evaluation import Formula
-from volley.files.formats import Encoder, FormatReader, FormatWriter, Piece
+from volley.files.arrays import TEXT, flags_at
+from volley.files.csv_cells import Cells, check_type
+from volley.files.csv_records import Dialect, Parser, Whole, first_record
+from volley.files.formats import FormatReader, Piece
 from volley.files.hints import Comparison
+from volley.files.line_writer import LineWriter, Spelling, is_atom
 from volley.files.listing import DataFile
 from volley.files.modes import Mode
-from volley.files.read_ahead import calls
+from volley.files.read_ahead import calls, map_ahead
 from volley.files.settings import FileSettings, Options
+from volley.files.times import INSTANT, WALL_TIME, Times
 from volley.plan import types as spark_types
-from volley.plan.context import Context
-from volley.plan.expressions import Column, Expr
-from volley.plan.functions.casts import cast
-from volley.plan.functions.datetime_patterns import formatted
 
-_DEFAULT_PATTERNS = {INSTANT: "yyyy-MM-dd'T'HH:mm:ss.SSSXXX", pa.timestamp("us"): "yyyy-MM-dd'T'HH:mm:ss.SSS"}
+_DEFAULT_PATTERNS = {INSTANT: "yyyy-MM-dd'T'HH:mm:ss.SSSXXX", WALL_TIME: "yyyy-MM-dd'T'HH:mm:ss.SSS"}
 
 
 def _dialect(options: Options, *, trims: bool) -> Dialect:
@@ -74,20 +71,21 @@ class Reader(FormatReader):
     def infer_schema(self, files: Sequence[DataFile]) -> pa.Schema:
         names = self._names(next(filter(None, map(self._first, files)), []))
         kinds = [pa.null()] * len(names)
-        for file in files if self._infers and names else ():
-            for records in self._records(file, names, range(len(names))):
-                columns = map(self._cells.present, records.columns)
-                kinds = list(map(self._cells.widened, kinds, columns))
+        if self._infers and names:
+            blocks = (block for file in files for block in self._blocks(file, names, range(len(names))))
+            for records in map_ahead(Whole.records, blocks, self.buffers.threads):
+                kinds = list(map(self._cells.widened, kinds, map(self._cells.present, records.columns)))
         return pa.schema(
             (name, TEXT if kind == pa.null() else kind) for name, kind in zip(names, kinds, strict=True)
         )
 
-    def _records(self, file: DataFile, names: list[str], columns: Sequence[int]) -> Iterator[Records]:
+    def _blocks(self, file: DataFile, names: list[str], columns: Sequence[int]) -> Iterator[Whole]:
         with lines.open_lines(file.location, self._dialect.encoding) as reader:
             if self._has_header:
                 header, line = first_record(reader, self._dialect, file.location)
                 self._check_header(file, line, self._names(header), names)
-            yield from all_records(Parser(self._dialect, file.location, len(names), columns), reader)
+            parser = Parser(self._dialect, file.location, len(names), columns)
+            yield from parser.blocks(reader, lines.block_size(self.buffers, len(columns)))
 
     def _check_header(self, file: DataFile, line: int, header: list[str], names: list[str]) -> None:
         """Columns go by position, so a file that has them in another order would shift its values."""
@@ -108,19 +106,19 @@ class Reader(FormatReader):
             return
         parsed = self._mode.parsed_columns(schema, columns)
         places = {column: place for place, column in enumerate(stored)}
-        blocks = self._records(
+        blocks = self._blocks(
             file, [schema.field(each).name for each in stored], [places[each] for each in parsed]
         )
         convert = partial(self._batch, file, schema, columns, parsed)
         yield from calls(convert, blocks)
 
     def _batch(
-        self, file: DataFile, schema: pa.Schema, columns: Sequence[int], parsed: list[int], records: Records
+        self, file: DataFile, schema: pa.Schema, columns: Sequence[int], parsed: list[int], block: Whole
     ) -> pa.RecordBatch:
-        fails = self._mode.fails(schema)
+        records, fails = block.records(), self._mode.fails(schema)
         if fails:
             records.check_widths(empty_extras=not self._mode.is_chosen)
-        flags = [lines.flags_at(records.rows, list(records.widths))]
+        flags = [flags_at(records.rows, list(records.widths))]
         values = {}
         for column, raw in zip(parsed, records.columns, strict=True):
             field, cells = schema.field(column), self._cells.present(raw)
@@ -135,53 +133,28 @@ class Reader(FormatReader):
         return self._mode.batch(schema, columns, values, reduce(pc.or_, flags), records.raw)
 
 
-class Writer(FormatWriter):
+class Writer(LineWriter):
     def __init__(self, schema: pa.Schema, options: Options, settings: FileSettings) -> None:
         for field in schema:
             check_type(field)
-        self._style = lines.LineStyle(options, ".csv")
-        self.suffix = self._style.suffix
-        self._dialect = _dialect(options, trims=True)
-        self._joiner = Joiner(
-            self._dialect,
-            options.text("nullValue", ""),
-            options.get("emptyValue"),
-            options.flag("quoteAll", False),
-        )
         options.choice("escapeQuotes", ["true"], "true")
-        self._names = schema.names if options.flag("header", False) else None
-        patterns = Patterns(options, settings)
-        self._formulas = {kind: _spelling(kind, patterns) for kind in set(schema.types)}
+        dialect, times = _dialect(options, trims=True), Times(options, settings)
+        cells = dialect.cell_style._replace(
+            null=options.text("nullValue", "").encode(),
+            empty=options.text("emptyValue", dialect.quote * 2).encode(),
+            comment=(dialect.comment or "#").encode(),
+            quotes_all=options.flag("quoteAll", False),
+            skips_blank_lines=len(schema) == 1,  # as in Spark, a lone null is no line: a reader would skip it
+        )
+        spelling = Spelling(times.styles(schema, _DEFAULT_PATTERNS), cells, zone=times.zone)
+        header = schema.names if options.flag("header", False) else None
+        super().__init__(options, ".csv", spelling, settings.buffers, header)
+        self._decimals = [column for column, kind in enumerate(schema.types) if not is_atom(kind)]
 
-    def start(self, sink: pa.NativeFile, first: pa.Table) -> Encoder:
-        encoder = lines.LineEncoder(sink, self._style, self._lines)
-        if self._names:
-            encoder.write_lines(self._joiner.header(self._names))
-        return encoder
-
-    def _lines(self, batch: pa.RecordBatch) -> pa.Array:
-        joined = self._joiner.lines([self._text(column) for column in batch.columns])
-        # As in Spark, a lone null is no line at all: a reader would skip it.
-        return joined if batch.num_columns > 1 else joined.filter(pc.not_equal(joined, lines.literal("")))
-
-    def _text(self, column: pa.Array) -> pa.Array:
-        if formula := self._formulas[column.type]:
-            return formula(column)[0]
-        if column.type != TEXT:
-            return column.cast(TEXT)
-        blanks = "".join(map(chr, range(33)))
-        column = pc.ascii_ltrim(column, blanks) if self._dialect.trims_start else column
-        return pc.ascii_rtrim(column, blanks) if self._dialect.trims_end else column
-
-
-def _spelling(kind: pa.DataType, patterns: Patterns) -> Formula | None:
-    """None for a type that pyarrow spells as Spark does."""
-    if not (pa.types.is_floating(kind) or pa.types.is_temporal(kind)):
-        return None
-
-    def build(context: Context, columns: list[Column]) -> list[Expr]:
-        if pattern := patterns.given.get(kind) or _DEFAULT_PATTERNS.get(kind):
-            return [formatted(context, columns[0], pattern)]
-        return [cast(context, columns[0], spark_types.STRING)]
-
-    return Formula(patterns.settings, [kind], build)
+    def atoms(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        if not self._decimals:
+            return batch
+        arrays = batch.columns
+        for column in self._decimals:
+            arrays[column] = arrays[column].cast(TEXT)
+        return pa.RecordBatch.from_arrays(arrays, batch.schema.names)

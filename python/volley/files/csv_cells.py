@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,29 +11,12 @@ from pyarrow import types
 
 from volley.errors import UnsupportedError
 from volley.files import numerals
+from volley.files.arrays import TEXT, literal
 from volley.files.evaluation import Formula
-from volley.files.lines import literal
 from volley.files.settings import FileSettings, Options
+from volley.files.times import INSTANT, Times
 from volley.plan import types as spark_types
-from volley.plan.context import Context
-from volley.plan.expressions import Column, Expr
 from volley.plan.functions.casts import cast
-from volley.plan.functions.datetime_patterns import parsed
-
-TEXT = pa.large_string()
-INSTANT = pa.timestamp("us", "UTC")
-
-
-class Patterns:
-    """The options that say how dates and timestamps are spelled."""
-
-    def __init__(self, options: Options, settings: FileSettings) -> None:
-        self.settings = replace(settings, time_zone=options.text("timeZone", settings.time_zone))
-        self.given = {
-            pa.date32(): options.get("dateFormat"),
-            INSTANT: options.get("timestampFormat"),
-            pa.timestamp("us"): options.get("timestampNTZFormat"),
-        }
 
 
 def check_type(field: pa.Field) -> None:
@@ -43,6 +25,13 @@ def check_type(field: pa.Field) -> None:
         raise UnsupportedError(
             f"[UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE] CSV cannot hold the column {field.name} ({kind})"
         )
+
+
+def _cast_to(settings: FileSettings, kind: pa.DataType) -> Formula:
+    wanted = spark_types.from_arrow(kind)
+    return Formula(
+        settings, [TEXT], lambda context, columns: [cast(context, columns[0], wanted, trying=True)]
+    )
 
 
 class Cells:
@@ -55,8 +44,8 @@ class Cells:
             options.text("negativeInf", "-Inf"): "-Infinity",
         }
         self._prefers_date = options.flag("preferDate", True)
-        self._patterns = Patterns(options, settings)
-        self._formula: Callable[[pa.DataType], Formula] = cache(self._new_formula)
+        self._times = Times(options, settings)
+        self._decimals: Callable[[pa.DataType], Formula] = cache(partial(_cast_to, settings))
 
     def present(self, cells: pa.Array) -> pa.Array:
         """With null for each cell that stands for it."""
@@ -84,21 +73,8 @@ class Cells:
             return numerals.floats(cells, kind)
         if types.is_decimal(kind):
             cells = numerals.matching(pc.replace_substring(cells, ",", ""), numerals.DECIMAL)
-            return self._formula(kind)(cells)[0]
-        distinct = cells.dictionary_encode()  # dates repeat, and are slow to parse
-        if not len(distinct.dictionary):
-            return pa.nulls(len(cells), kind)
-        return self._formula(kind)(distinct.dictionary)[0].take(distinct.indices)
-
-    def _new_formula(self, kind: pa.DataType) -> Formula:
-        def build(context: Context, columns: list[Column]) -> list[Expr]:
-            wanted = spark_types.from_arrow(kind)
-            if pattern := self._patterns.given.get(kind):
-                moment = wanted if kind == INSTANT else spark_types.TIMESTAMP_NTZ
-                return [cast(context, parsed(context, columns[0], pattern, moment, trying=True), wanted)]
-            return [cast(context, columns[0], wanted, trying=True)]
-
-        return Formula(self._patterns.settings, [TEXT], build)
+            return self._decimals(kind)(cells)[0]
+        return self._times.values(cells, kind)
 
     def widened(self, kind: pa.DataType, cells: pa.Array) -> pa.DataType:
         """The type of a column that was `kind` so far, and also has these cells."""
@@ -126,7 +102,7 @@ class Cells:
         shape = None
         if types.is_decimal(kind):
             return not numerals.matching(cells, r"^[+-]?0*[0-9]{1,38}$").null_count
-        if types.is_temporal(kind) and not self._patterns.given[kind]:
+        if types.is_temporal(kind) and not self._times.patterns[kind]:
             # A year alone is a number, and a time alone would take today's date.
             shape = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$" if types.is_date(kind) else r"^\s*[+-]?[0-9]{4,6}-"
         if shape and numerals.matching(cells, shape).null_count:

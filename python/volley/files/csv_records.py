@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,12 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from volley._native.files import ends_in_quotes
 from volley.errors import UnsupportedError
 from volley.files import lines
+from volley.files.arrays import text_array
+from volley.files.line_writer import CellStyle
 from volley.files.locations import Location
 
 # Unicode sets these code points aside for a program's own use.
-_MASK, _OF_ESCAPE, _OF_QUOTE, _END = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
+_MASK, _OF_ESCAPE, _OF_QUOTE = "\ufdd0", "\ufdd1", "\ufdd2"
 _ONE_BYTE_SEPARATOR = "\x1f"
 _LONGEST_RECORD = 256 << 20
 
@@ -39,6 +43,31 @@ class Dialect:
         for name, value in (("quote", self.quote), ("escape", self.escape), ("comment", self.comment)):
             if len(value.encode()) > 1:
                 raise UnsupportedError(f"the csv option {name} must be one ASCII character, not {value!r}")
+
+    @property
+    def cell_style(self) -> CellStyle:
+        """For writing. A pair of quotes tells an empty string from null."""
+        return CellStyle(
+            self.separator.encode(),
+            empty=self.quote.encode() * 2,
+            quote=self.quote.encode(),
+            escape=(self.escape or self.quote).encode(),
+            trims_start=self.trims_start,
+            trims_end=self.trims_end,
+        )
+
+
+@dataclass(frozen=True)
+class Whole:
+    """A block that ends where a record does, so that any thread can parse it."""
+
+    parser: Parser
+    block: lines.Block
+    masked: bytes
+    unmask: list[tuple[str, str]]
+
+    def records(self) -> Records:
+        return self.parser.parse(self)
 
 
 @dataclass(frozen=True)
@@ -90,23 +119,26 @@ class Parser:
         self.comment = dialect.comment
         self._separator = dialect.separator if len(dialect.separator.encode()) == 1 else _ONE_BYTE_SEPARATOR
 
-    def records(self, reader: lines.LineReader, size: int | None = None) -> Records | None:
-        """The next block, or None at the end of the file."""
-        block = reader.read(lines.BLOCK_BYTES if size is None else size)
-        if not block.data:
-            return None
-        while (records := self._parse(block)) is None:  # it ends inside a quoted value
+    def blocks(self, reader: lines.LineReader, size: int) -> Iterator[Whole]:
+        """Of about `size` bytes, or of one record for 0. It reads nothing past the last that it gave."""
+        return (self._completed(block, reader, size) for block in reader.blocks(size))
+
+    def _completed(self, block: lines.Block, reader: lines.LineReader, size: int) -> Whole:
+        separator, quote = self._separator.encode(), self._dialect.quote.encode()
+        while True:
+            masked, unmask = self._masked(block.data)
+            if not (quote and ends_in_quotes(masked, separator, quote)):
+                return Whole(self, block, masked, unmask)
             more, quotes, room = [], 0, _LONGEST_RECORD - len(block.data)
             step = 0 if size == 0 else len(block.data) // 64
             while quotes % 2 == 0 and room > 0 and (line := reader.read(step).data):
                 more.append(line)
                 room -= len(line)
-                quotes += self._masked(line)[0].count(self._dialect.quote.encode())
+                quotes += self._masked(line)[0].count(quote)
             if not more:
                 opened = Records(self, block, [], 0, {}, frozenset()).line_of(self.count(block.data) - 1)
                 raise lines.BadLineError(self.place, opened, "a quoted value never ends", "quote")
             block = lines.Block(b"".join([block.data, *more]), block.first_line)
-        return records
 
     def cells(self, record: bytes) -> list[str | None]:
         """All the cells of one record, however many."""
@@ -154,9 +186,7 @@ class Parser:
             if is_wanted:
                 pattern = f"(?m)({quote}[^{quote}]*{quote})|{ignored}"
                 data = (
-                    pc.replace_substring_regex(lines.text_array(data), pattern, r"\1\2")[0]
-                    .as_buffer()
-                    .to_pybytes()
+                    pc.replace_substring_regex(text_array(data), pattern, r"\1\2")[0].as_buffer().to_pybytes()
                 )
         return data
 
@@ -170,10 +200,12 @@ class Parser:
             others.append(row)
             return "skip"
 
+        if not data or data.startswith(codecs.BOM_UTF8):  # pyarrow would refuse the one, and drop the other
+            data = b"\n" + data
         names = [str(column) for column in range(width)]
         chosen = [names[column] for column in columns]
         table = csv.read_csv(
-            pa.BufferReader(b"\n" + data),
+            pa.BufferReader(data),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=min(len(data) + 2, 2**31 - 1)),
             csv.ParseOptions(
                 delimiter=self._separator,
@@ -192,25 +224,20 @@ class Parser:
         )
         return table, others
 
-    def _parse(self, block: lines.Block) -> Records | None:
-        data, unmask = self._masked(block.data)
-        # One record more, with one cell too many. If it does not come out as such, a quote was open.
-        last = _END + self._separator * self.width
+    def parse(self, whole: Whole) -> Records:
         columns = sorted(set(self._columns)) or [0]
-        table, others = self._table(b"%s\n%s" % (data, last.encode()), self.width, columns)
-        if not others or others.pop().text != last:
-            return None
-        widths, overfull = np.full(table.num_rows, self.width), np.zeros(table.num_rows, bool)
+        table, others = self._table(whole.masked, self.width, columns)
+        widths, overfull = np.full(table.num_rows, self.width, np.int32), np.zeros(table.num_rows, bool)
         if others:
             table, widths, overfull = self._with_uneven(table, others, columns)
         if self.width == 1:
             kept = np.flatnonzero(~_is_blank(table.column(0)) | (widths != 1))
             table, widths, overfull = table.take(kept), widths[kept], overfull[kept]
-        cells = {column: _unmasked(table.column(str(column)), unmask) for column in columns}
+        cells = {column: _unmasked(table.column(str(column)), whole.unmask) for column in columns}
         uneven = np.flatnonzero(widths != self.width)
         return Records(
             self,
-            block,
+            whole.block,
             [cells[column] for column in self._columns],
             table.num_rows,
             dict(zip(uneven.tolist(), widths[uneven].tolist(), strict=True)),
@@ -262,14 +289,8 @@ def first_record(
     for _ in range(dialect.skip_lines):
         reader.read(0)
     parser = Parser(dialect, place, 1, [0])
-    while records := parser.records(reader, 0):
+    for records in map(Whole.records, parser.blocks(reader, 0)):
         cells = parser.cells(records.block.data) if records.rows else []
         if any(cell and cell.strip() for cell in cells) if skips_empty else cells:
             return cells, records.block.first_line
     return [], 0
-
-
-def all_records(parser: Parser, reader: lines.LineReader) -> Iterator[Records]:
-    while records := parser.records(reader):
-        if records.rows:
-            yield records

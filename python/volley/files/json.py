@@ -11,21 +11,23 @@ import pyarrow.compute as pc
 
 from volley.errors import DataError, UnsupportedError
 from volley.files import json_schema, layout, lines, numerals
+from volley.files.arrays import TEXT, flags_at, text_array
 from volley.files.evaluation import Formula, query
-from volley.files.formats import Encoder, FormatReader, FormatWriter, Piece
+from volley.files.formats import FormatReader, Piece
 from volley.files.hints import Comparison
+from volley.files.json_plain import PlainRecords
+from volley.files.line_writer import LineWriter, Spelling, is_atom
 from volley.files.listing import DataFile
 from volley.files.modes import Mode
 from volley.files.read_ahead import calls, map_ahead
 from volley.files.settings import FileSettings, Options
+from volley.files.times import Times
 from volley.plan import types as spark_types
 from volley.plan.context import Context
 from volley.plan.expressions import Column, Expr
 from volley.plan.functions.json_reading import TIME_OPTIONS, read_json
-from volley.plan.functions.json_writing import write_json
-from volley.plan.functions.nested import make_struct
+from volley.plan.functions.json_writing import TIME_PATTERNS, write_json
 
-_TEXT = pa.large_string()
 _ITEMS = """
     SELECT CASE WHEN starts_with(record, '[') AND json_valid(record)
            THEN json_extract(record, '$[*]')::VARCHAR[] ELSE [record] END FROM batch
@@ -59,6 +61,8 @@ class Reader(FormatReader):
         self._times = _given(options, TIME_OPTIONS)
         self._mode = Mode(options, settings)
         self._formula: Callable[[pa.DataType], Formula] = lru_cache(8)(self._new_formula)
+        plain = partial(PlainRecords, times=Times(options, settings), settings=settings)
+        self._plain: Callable[[pa.StructType], PlainRecords] = lru_cache(8)(plain)
         options.get("header", "inferSchema", "compression")  # often passed by habit; they mean nothing here
         if options.text("lineSep", "\n") not in ("\n", "\r\n", "\r"):
             raise UnsupportedError(
@@ -67,19 +71,22 @@ class Reader(FormatReader):
 
     def _blocks(self, file: DataFile) -> Iterator[lines.Block]:
         with lines.open_lines(file.location, self._encoding) as reader:
-            yield from [reader.read(-1)] if self._is_one_document else reader
+            yield from reader.blocks(None if self._is_one_document else 2 * lines.block_size(self.buffers, 1))
 
-    def _records(self, block: lines.Block) -> _Records:
-        """A line that is an array holds a record for each item."""
-        every = lines.text_array(block.data) if self._is_one_document else lines.split_lines(block.data)
-        texts = pc.ascii_trim_whitespace(every)
+    def _lines(self, block: lines.Block) -> pa.Array:
+        if self._is_one_document:
+            return pc.ascii_trim_whitespace(text_array(block.data))
+        return lines.split_lines(block.data, trims=True)
+
+    def _records(self, texts: pa.Array, first_line: int) -> _Records:
+        """A blank line holds none, and one that is an array holds a record for each item."""
         numbers = pc.indices_nonzero(pc.binary_length(texts))
         if len(numbers) < len(texts):
             texts = texts.take(numbers)
         if pc.starts_with(texts, "[").true_count:
             items = self._ask(_ITEMS, texts)
             texts, numbers = items.flatten().fill_null("null"), numbers.take(items.value_parent_indices())
-        return _Records(texts, numbers, block.first_line)
+        return _Records(texts, numbers, first_line)
 
     def _ask(self, sql: str, texts: pa.Array) -> pa.Array:
         return query(self._settings, sql, pa.record_batch({"record": texts})).column(0).combine_chunks()
@@ -95,7 +102,7 @@ class Reader(FormatReader):
         return schema
 
     def _type_of(self, file: DataFile, block: lines.Block) -> pa.DataType:
-        records = self._records(block)
+        records = self._records(self._lines(block), block.first_line)
         is_object = self._ask(_IS_OBJECT, records.texts)
         if is_object.false_count and self._mode.name == "failfast":
             raise records.bad(file, pc.invert(is_object), "is not a JSON object")
@@ -104,7 +111,7 @@ class Reader(FormatReader):
         except (ValueError, RecursionError) as error:
             raise DataError(f"cannot infer a schema from {file.location}: {error}") from None
         if is_object.false_count and self._mode.name == "permissive":
-            return json_schema.merged(kind, pa.struct({self._mode.corrupt_name: _TEXT}))
+            return json_schema.merged(kind, pa.struct({self._mode.corrupt_name: TEXT}))
         return kind
 
     def read(
@@ -116,9 +123,13 @@ class Reader(FormatReader):
     def _batch(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], block: lines.Block
     ) -> pa.RecordBatch:
-        records, parsed = self._records(block), self._mode.parsed_columns(schema, columns)
+        texts, parsed = self._lines(block), self._mode.parsed_columns(schema, columns)
         # A struct needs a field. One that no record has still finds the records that are not JSON.
-        wanted = pa.struct([schema.field(column) for column in parsed] or [("\0", _TEXT)])
+        wanted = pa.struct([schema.field(column) for column in parsed] or [("\ufdd0", TEXT)])
+        if (plain := self._plain(wanted).read(texts)) is not None:
+            values = dict(zip(parsed, plain, strict=False))
+            return self._mode.batch(schema, columns, values, flags_at(len(plain[0]), []), lambda: texts)
+        records = self._records(texts, block.first_line)
         value, is_bad = self._formula(wanted)(records.texts)[0].flatten()
         if is_bad.true_count and self._mode.fails(schema):
             fields = f" that fits {spark_types.from_arrow(wanted).simpleString()[:200]}" if parsed else ""
@@ -132,21 +143,30 @@ class Reader(FormatReader):
                 read_json(context, columns[0], spark_types.from_arrow(wanted), self._times, as_written=True)
             ]
 
-        return Formula(self._settings, [_TEXT], build)
+        return Formula(self._settings, [TEXT], build)
 
 
-class Writer(FormatWriter):
+class Writer(LineWriter):
     def __init__(self, schema: pa.Schema, options: Options, settings: FileSettings) -> None:
-        self._style = lines.LineStyle(options, ".json")
-        self.suffix = self._style.suffix
-        options.flag("ignoreNullFields", True)
         options.get("header")
+        times = Times(options, settings)
+        defaults = {spark_types.to_arrow(kind): pattern for kind, (_, pattern) in TIME_PATTERNS.items()}
+        keeps_nulls = not options.flag("ignoreNullFields", True)
+        spelling = Spelling(times.styles(schema, defaults), None, keeps_nulls, times.zone)
+        super().__init__(options, ".json", spelling, settings.buffers)
         given = _given(options, (*TIME_OPTIONS, "ignorenullfields"))
-        self._formula = Formula(
+        self._others = [column for column, kind in enumerate(schema.types) if not is_atom(kind)]
+        self._to_json = Formula(
             settings,
-            schema.types,
-            lambda context, columns: [write_json(context, make_struct(schema.names, columns), given)],
+            [schema.field(column).type for column in self._others],
+            lambda context, columns: [write_json(context, column, given) for column in columns],
         )
 
-    def start(self, sink: pa.NativeFile, first: pa.Table) -> Encoder:
-        return lines.LineEncoder(sink, self._style, lambda batch: self._formula(*batch.columns)[0])
+    def atoms(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        if not self._others:
+            return batch
+        arrays = batch.columns
+        spelled = self._to_json(*(arrays[column] for column in self._others))
+        for column, texts in zip(self._others, spelled, strict=True):
+            arrays[column] = texts
+        return pa.RecordBatch.from_arrays(arrays, batch.schema.names)

@@ -1,26 +1,27 @@
-"""Text files in any encoding and compression, read and written in blocks of whole lines."""
+"""Text files in any encoding and compression, read in blocks of whole lines."""
 
 from __future__ import annotations
 
 import codecs
 import io
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from volley._native import files as native
 from volley.errors import DataError, UnsupportedError
+from volley.files.arrays import TEXT, text_array
 from volley.files.buffers import Buffers
 from volley.files.locations import Location, reading
-from volley.files.read_ahead import gather, map_ahead
 from volley.files.settings import Options
 
-BLOCK_BYTES = 4 << 20
-_RENDER_ROWS = 1 << 16
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+BLOCK_BYTES = 2 << 20
+CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_LINE_BYTES = 1 << 14  # read at a time, in search of a line's end
+_LINE_END = re.compile(rb"\n|\r\n?")
 
 
 class BadLineError(DataError):
@@ -46,9 +47,9 @@ class Block:
     first_line: int
 
 
-def count_lines(data: bytes) -> int:
-    feeds = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-    return feeds + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
+def block_size(buffers: Buffers, columns: int) -> int:
+    """Each column of a block costs a few calls, so wide files get larger blocks."""
+    return min(BLOCK_BYTES * max(1, columns // 32), 2 * buffers.batch_bytes)
 
 
 def encoding_of(options: Options) -> str:
@@ -60,104 +61,75 @@ def encoding_of(options: Options) -> str:
 
 
 class LineReader:
-    def __init__(self, text: io.TextIOWrapper, place: Location) -> None:
-        self._text = text
-        self._place = place
+    """`source` gives about as many bytes as it is asked for, or all for None. They should be UTF-8."""
+
+    def __init__(
+        self, source: Callable[[int | None], bytes], place: Location, encoding: str, *, mends: bool
+    ) -> None:
+        self._source, self._place, self._encoding, self._mends = source, place, encoding, mends
+        self._held = b""
         self._next_line = 1
 
-    def read(self, size: int = BLOCK_BYTES) -> Block:
-        """About `size` characters, then the rest of that line. Empty at the end of the file."""
-        text = self._text.read(size) + self._text.readline()
-        if self._next_line == 1:
-            text = text.removeprefix("\ufeff")
-        try:
-            block = Block(text.encode(), self._next_line)
-        except UnicodeEncodeError as error:
-            line = self._next_line + count_lines(text[: error.start].encode())
-            raise BadLineError(
-                self._place, line, f"the text is not {self._text.encoding}", "encoding"
-            ) from None
-        self._next_line += count_lines(block.data)
-        return block
+    def read(self, size: int | None) -> Block:
+        """About `size` bytes, or all for None, then the rest of that line. Empty at the end of the file."""
+        parts = []
+        if size is None or size > len(self._held):
+            parts = [self._held, self._source(size and size - len(self._held))]
+            self._held, size = b"", 0
+        while True:
+            end = _LINE_END.search(self._held, size)
+            if end and (end.end() < len(self._held) or end[0] != b"\r"):  # a line feed may follow
+                cut, more = end.end(), b""
+            else:
+                more = self._source(_LINE_BYTES)
+                cut = end.start() if end and more else len(self._held)
+            parts.append(self._held[:cut])
+            self._held, size = self._held[cut:] + more, 0
+            if not more:
+                return self._checked(b"".join(parts))
 
-    def __iter__(self) -> Iterator[Block]:
-        while (block := self.read(BLOCK_BYTES)).data:
+    def _checked(self, data: bytes) -> Block:
+        if self._next_line == 1:
+            data = data.removeprefix(codecs.BOM_UTF8)
+        line_ends, is_ascii = native.survey(data)
+        if not is_ascii and not _is_utf8(data):
+            try:
+                data = data.decode(errors="replace" if self._mends else "strict").encode()
+            except UnicodeDecodeError as error:
+                line = self._next_line + native.survey(data[: error.start])[0]
+                raise BadLineError(
+                    self._place, line, f"the text is not {self._encoding}", "encoding"
+                ) from None
+        self._next_line += line_ends
+        return Block(data, self._next_line - line_ends)
+
+    def blocks(self, size: int | None) -> Iterator[Block]:
+        while (block := self.read(size)).data:
             yield block
 
 
+def _is_utf8(data: bytes) -> bool:
+    with suppress(pa.ArrowInvalid):
+        text_array(data).validate(full=True)
+        return True
+    return False
+
+
 @contextmanager
-def open_lines(location: Location, encoding: str, errors: str = "surrogateescape") -> Iterator[LineReader]:
-    codec = _CODECS.get("." + location.name.rpartition(".")[2].lower())
+def open_lines(location: Location, encoding: str, *, mends: bool = False) -> Iterator[LineReader]:
+    """If it `mends`, what is not text becomes U+FFFD, and otherwise it is an error."""
+    codec = CODECS.get("." + location.name.rpartition(".")[2].lower())
     with reading(location), location.filesystem.open_input_stream(location.path, compression=codec) as stream:
-        yield LineReader(io.TextIOWrapper(stream, encoding, errors, newline=""), location)
+        source = stream.read
+        if encoding != "utf-8":
+            text = io.TextIOWrapper(stream, encoding, "replace" if mends else "surrogateescape", newline="")
+
+            def source(size: int | None) -> bytes:
+                return text.read(size).encode(errors="surrogatepass")
+
+        yield LineReader(source, location, encoding, mends=mends)
 
 
-def text_array(*parts: bytes) -> pa.Array:
-    """Unlike pa.array, it does not import pandas, and does not copy a lone part."""
-    offsets = pa.py_buffer(np.cumsum([0, *map(len, parts)], dtype=np.int64))
-    return pa.Array.from_buffers(
-        pa.large_string(), len(parts), [None, offsets, pa.py_buffer(b"".join(parts))]
-    )
-
-
-def texts(values: Sequence[str]) -> pa.Array:
-    return text_array(*map(str.encode, values))
-
-
-def flags_at(length: int, places: Sequence[int]) -> pa.Array:
-    flags = np.zeros(length, bool)
-    flags[places] = True
-    return pa.Array.from_buffers(
-        pa.bool_(), length, [None, pa.py_buffer(np.packbits(flags, bitorder="little"))]
-    )
-
-
-def literal(text: str) -> pa.Scalar:
-    return text_array(text.encode())[0]
-
-
-def split_lines(data: bytes, separator: bytes | None = None) -> pa.Array:
-    if separator is None:
-        separator = b"\n"
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return pc.split_pattern(text_array(data.removesuffix(separator)), separator).flatten()
-
-
-class LineEncoder:
-    """Writes the lines that `render` makes of a table's batches. A null line is left out."""
-
-    def __init__(
-        self, sink: pa.NativeFile, style: LineStyle, render: Callable[[pa.RecordBatch], pa.Array]
-    ) -> None:
-        self._sink = pa.CompressedOutputStream(sink, style.codec) if style.codec else sink
-        self._ending = literal(style.ending)
-        self._render = render
-        self._encoder = None if style.encoding == "utf-8" else codecs.getincrementalencoder(style.encoding)()
-
-    def write_lines(self, lines: pa.Array) -> None:
-        ended = pc.binary_join_element_wise(lines, literal(""), self._ending)
-        data = ended.buffers()[2].slice(0, int(np.frombuffer(ended.buffers()[1], np.int64)[len(ended)]))
-        self._sink.write(self._encoder.encode(str(data, "utf-8")) if self._encoder else data)
-
-    def write_table(self, table: pa.Table) -> None:
-        pieces = gather(table.to_batches(_RENDER_ROWS), lambda: BLOCK_BYTES // 4)
-        for rendered in map_ahead(
-            lambda some: self._render(pa.concat_batches(some)), pieces, Buffers().threads
-        ):
-            self.write_lines(rendered)
-
-    def close(self) -> None:
-        self._sink.close()
-
-
-class LineStyle:
-    """The options that all written text formats share."""
-
-    def __init__(self, options: Options, extension: str) -> None:
-        infixes = {"none": "", "uncompressed": "", "gzip": ".gz", "bzip2": ".bz2", "zstd": ".zst"}
-        infix = infixes[options.choice("compression", infixes, "none")]
-        self.suffix = extension + infix
-        self.codec = _CODECS.get(infix)
-        self.encoding = encoding_of(options)
-        self.ending = options.text("lineSep", "\n")
+def split_lines(data: bytes, *, trims: bool = False) -> pa.Array:
+    offsets, text = pa.allocate_buffer(8 * (native.survey(data)[0] + 2)), pa.allocate_buffer(len(data))
+    return pa.Array.from_buffers(TEXT, native.split_lines(data, trims, offsets, text), [None, offsets, text])

@@ -7,6 +7,8 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from volley._native.files import read_plain_cells
+
 INTEGER = r"^[+-]?[0-9]+$"
 DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _DOUBLE = r"^[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?[dDfF]?|NaN|Infinity)$"
@@ -20,11 +22,17 @@ def matching(cells: pa.Array, pattern: str) -> pa.Array:
     return only(cells, pc.match_substring_regex(cells, pattern))
 
 
+def plain_values(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """Integers, short doubles or dates, if every cell is in the usual form."""
+    values = pa.allocate_buffer(len(cells) * kind.byte_width)
+    if cells.offset or not read_plain_cells(cells, kind, values):
+        return None
+    return pa.Array.from_buffers(kind, len(cells), [cells.buffers()[0], values], cells.null_count)
+
+
 def integers(cells: pa.Array, kind: pa.DataType) -> pa.Array:
-    with suppress(pa.ArrowInvalid):
-        values, text = cells.cast(kind), (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
-        if b"x" not in text and b"X" not in text:  # pyarrow also reads hexadecimal
-            return values
+    if (values := plain_values(cells, kind)) is not None:
+        return values
     wide = matching(cells, r"^[+-]?0*[0-9]{1,19}$").cast(pa.decimal128(20, 0))
     wrapped = wide.cast(kind, safe=False)
     return only(wrapped, pc.equal(wrapped.cast(wide.type), wide))
@@ -32,6 +40,8 @@ def integers(cells: pa.Array, kind: pa.DataType) -> pa.Array:
 
 def plain_floats(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
     """The usual case, in which every cell is a finite number with nothing around it."""
+    if kind == pa.float64() and (values := plain_values(cells, kind)) is not None:
+        return values
     with suppress(pa.ArrowInvalid):
         values = cells.cast(kind)
         if pc.all(pc.is_finite(values), min_count=0).as_py():  # pyarrow has more words for the others

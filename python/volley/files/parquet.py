@@ -23,6 +23,7 @@ from volley.files.settings import FileSettings, Options
 _MOST_ROWS = 1 << 17
 _TRIAL_ROWS = 128  # the footer does not tell how far a dictionary of long strings expands
 _SMALL_FILE_BYTES = 1 << 19
+_FOOTER_READ_BYTES = 1 << 16  # pyarrow reads as much in any case
 _ARROW_SCHEMA = b"ARROW:schema"
 _LARGE_BINARY = pa.large_binary()
 
@@ -30,12 +31,17 @@ _LARGE_BINARY = pa.large_binary()
 class ParquetFile:
     """One open file, which closes with its last reference. Its columns go by their place at the top level."""
 
-    def __init__(self, location: Location, known: ParquetFile | None = None) -> None:
-        """`known` lends its parsed footer, if this file has the very same bytes."""
+    def __init__(
+        self, location: Location, known: ParquetFile | None = None, *, sparsely: bool = False
+    ) -> None:
+        """`known` lends its parsed footer, if this file has the very same bytes.
+
+        A small file is read at once instead of column by column, unless it is to be read `sparsely`.
+        """
         source = location.filesystem.open_input_file(location.path)
         size = source.size()
-        # One read, instead of one for each column.
-        self.content: pa.Buffer | None = source.read_buffer(size) if size < _SMALL_FILE_BYTES else None
+        is_whole = size < (_FOOTER_READ_BYTES if sparsely and location.is_local else _SMALL_FILE_BYTES)
+        self.content: pa.Buffer | None = source.read_buffer(size) if is_whole else None
         self.is_near = self.content is not None or location.is_local
         if not (known and self.content is not None and self.content == known.content):
             known = None
@@ -44,7 +50,7 @@ class ParquetFile:
         self._reader.open(
             source if self.content is None else pa.BufferReader(self.content),
             metadata=known and known.metadata,
-            buffer_size=1 << 14 if self.is_near and self.content is None else 0,
+            buffer_size=1 << 14 if self.is_near and size >= _SMALL_FILE_BYTES else 0,
             pre_buffer=not self.is_near,
             coerce_int96_timestamp_unit="us",
             binary_type=_LARGE_BINARY,
@@ -197,7 +203,11 @@ class Reader(FormatReader):
     def _pieces(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
     ) -> Iterator[Piece]:
-        parquet, projection = ParquetFile(file.location, self._first), self._last
+        projection = self._last
+        if projection is None:
+            parquet = ParquetFile(file.location, self._first)
+        else:
+            parquet = ParquetFile(file.location, sparsely=4 * len(columns) < len(schema))
         if projection is None or not projection.serves(parquet, schema, columns):
             self.check(file, parquet)
             projection = self._last = _Projection(parquet, schema, columns, file.location, self.buffers)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta, timezone, tzinfo
@@ -12,6 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
+from volley._native.files import java_text
 from volley.errors import DataError, UnsupportedError
 from volley.files.listing import NULL_PARTITION
 from volley.files.read_ahead import map_ahead
@@ -98,7 +98,7 @@ def _text(scalar: pa.Scalar, time_zone: str) -> str:
         case bool():
             return str(value).lower()
         case float():
-            return _java_text(np.float32(value) if scalar.type == pa.float32() else np.float64(value))
+            return java_text(value, scalar.type == pa.float32())
         case Decimal():
             return f"{value:f}"
         case datetime():
@@ -107,14 +107,6 @@ def _text(scalar: pa.Scalar, time_zone: str) -> str:
         case date():
             return value.isoformat()
     return str(value)
-
-
-def _java_text(value: np.float32 | np.float64) -> str:
-    if not math.isfinite(value):
-        return {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}[str(value)]
-    if value == 0 or 1e-3 <= abs(float(value)) < 1e7:
-        return np.format_float_positional(value, trim="0")
-    return np.format_float_scientific(value, trim="0", exp_digits=1).replace("e+", "e").upper()
 
 
 def split_by(

@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from volley.errors import DataError
 from volley.files import layout, lines
-from volley.files.formats import Encoder, FormatReader, FormatWriter, Piece
+from volley.files.arrays import TEXT, text_array
+from volley.files.formats import FormatReader, Piece
 from volley.files.hints import Comparison
+from volley.files.line_writer import CellStyle, ColumnStyle, LineWriter, Spelling
 from volley.files.listing import DataFile
 from volley.files.settings import FileSettings, Options
 
 
 def _check_schema(schema: pa.Schema) -> None:
-    if schema.types != [pa.large_string()]:
+    if schema.types != [TEXT]:
         found = ", ".join(f"{field.name} ({field.type})" for field in schema)
         raise DataError(
             f"[UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE] a text file has one string column, not {found}"
@@ -30,7 +33,7 @@ class Reader(FormatReader):
         self._encoding = lines.encoding_of(options)
 
     def infer_schema(self, files: Sequence[DataFile]) -> pa.Schema:
-        return pa.schema({"value": pa.large_string()})
+        return pa.schema({"value": TEXT})
 
     def read(
         self, file: DataFile, schema: pa.Schema, columns: Sequence[int], hints: Sequence[Comparison]
@@ -38,33 +41,31 @@ class Reader(FormatReader):
         _check_schema(schema)
         wanted = pa.schema([schema.field(0)] * len(columns))
         # As in Spark, bytes that are not text show as U+FFFD: this is how any file can be looked at.
-        with lines.open_lines(file.location, self._encoding, "replace") as reader:
+        with lines.open_lines(file.location, self._encoding, mends=True) as reader:
             for values in self._values(reader):
                 yield [layout.batch_of([values] * len(columns), wanted, len(values))]
 
     def _values(self, reader: lines.LineReader) -> Iterator[pa.Array]:
+        blocks = reader.blocks(lines.block_size(self.buffers, 1))
         if self._is_whole:
-            yield lines.text_array(reader.read(-1).data)
-            return
-        rest = b""
-        for block in reader:
-            data = rest + block.data
-            if self._separator:
-                whole, separator, rest = data.rpartition(self._separator)
-                data = whole + separator
-            if data:
-                yield lines.split_lines(data, self._separator)
-        if rest:
-            yield lines.text_array(rest)
+            yield text_array(reader.read(None).data)
+        elif self._separator:
+            yield from _split_at(self._separator, blocks)
+        else:
+            yield from (lines.split_lines(block.data) for block in blocks)
 
 
-class Writer(FormatWriter):
+def _split_at(separator: bytes, blocks: Iterator[lines.Block]) -> Iterator[pa.Array]:
+    rest = b""
+    for block in blocks:
+        whole, found, rest = (rest + block.data).rpartition(separator)
+        if found:
+            yield pc.split_pattern(text_array(whole), separator).flatten()
+    if rest:
+        yield text_array(rest)
+
+
+class Writer(LineWriter):
     def __init__(self, schema: pa.Schema, options: Options, settings: FileSettings) -> None:
         _check_schema(schema)
-        self._style = lines.LineStyle(options, ".txt")
-        self.suffix = self._style.suffix
-
-    def start(self, sink: pa.NativeFile, first: pa.Table) -> Encoder:
-        return lines.LineEncoder(
-            sink, self._style, lambda batch: batch.column(0).fill_null(lines.literal(""))
-        )
+        super().__init__(options, ".txt", Spelling((ColumnStyle(),), CellStyle()), settings.buffers)

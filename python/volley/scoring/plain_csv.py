@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 
 from volley.errors import DataError, UnsupportedError
 from volley.files import lines, numerals
-from volley.files.csv_lines import Joiner
-from volley.files.csv_records import Dialect, Parser, Records, all_records, first_record
-from volley.files.formats import Encoder, FormatReader, FormatWriter, Piece
+from volley.files.arrays import TEXT, flags_at, literal, texts
+from volley.files.csv_records import Dialect, Parser, Records, Whole, first_record
+from volley.files.formats import FormatReader, Piece
 from volley.files.hints import Comparison
 from volley.files.listing import DataFile
 from volley.files.read_ahead import calls
@@ -23,7 +23,6 @@ from volley.files.settings import Options
 from volley.models.features import Feature
 from volley.scoring.columnar import check_same_columns
 
-TEXT = pa.large_string()
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
 LAYOUT_ADVICE = (
     "Name another separator with --sep (--sep ';', --sep tab), pass over lines above the header with "
@@ -109,7 +108,8 @@ class CsvReader(FormatReader):
         if kind is None:  # only the model's library knows: text if the first block has no number
             with self._open(first) as (names, reader):
                 parser = Parser(self._style.dialect, first.location, len(names), [column])
-                records = next(all_records(parser, reader), None)
+                blocks = map(Whole.records, parser.blocks(reader, 2 * lines.BLOCK_BYTES))
+                records = next((each for each in blocks if each.rows), None)
             cells = self._present(records.columns[0], feature) if records else pa.nulls(0, TEXT)
             is_text = (
                 numerals.matching(cells, r"^[-+0-9., eE]*[0-9]$").null_count == len(cells) > cells.null_count
@@ -131,14 +131,16 @@ class CsvReader(FormatReader):
                         f"{file.location} repeats a name, and its header differs from the first file's"
                     )
                 order = [places[name.lower()] for name in self._names]
-            blocks = all_records(Parser(self._style.dialect, file.location, len(names), order), reader)
+            parser = Parser(self._style.dialect, file.location, len(names), order)
+            blocks = parser.blocks(reader, lines.block_size(self.buffers, 2 * len(names)))
             convert = partial(self._batch, file, pa.schema([schema.field(each) for each in columns]), columns)
             yield from calls(convert, blocks)
 
     @_in_the_commands_words()
     def _batch(
-        self, file: DataFile, schema: pa.Schema, columns: Sequence[int], records: Records
+        self, file: DataFile, schema: pa.Schema, columns: Sequence[int], block: Whole
     ) -> pa.RecordBatch:
+        records = block.records()
         is_empty = _empty_rows(records)
         records.check_widths(empty_extras=True, unless=is_empty)
         width = len(records.columns)
@@ -156,8 +158,8 @@ class CsvReader(FormatReader):
         trimmed = pc.utf8_trim_whitespace(cells)
         known = [each for each in feature.categories or () if isinstance(each, str)]
         missing = [word for word in (*_MISSING, *self._style.missing) if word not in known]
-        values = numerals.only(trimmed, pc.invert(pc.is_in(trimmed, lines.texts(missing))))
-        return pc.if_else(pc.is_in(cells, lines.texts(known)), cells, values) if known else values
+        values = numerals.only(trimmed, pc.invert(pc.is_in(trimmed, texts(missing))))
+        return pc.if_else(pc.is_in(cells, texts(known)), cells, values) if known else values
 
     def _input(
         self, file: DataFile, records: Records, column: int, feature: Feature, kind: pa.DataType
@@ -192,10 +194,10 @@ def input_type(feature: Feature) -> pa.DataType | None:
 
 
 def _empty_rows(records: Records) -> pa.Array:
-    flags = pc.invert(lines.flags_at(records.rows, list(records.overfull)))
+    flags = pc.invert(flags_at(records.rows, list(records.overfull)))
     for cells in records.columns:
         flags = pc.and_(
-            flags, pc.or_kleene(cells.is_null(), pc.equal(pc.utf8_trim_whitespace(cells), lines.literal("")))
+            flags, pc.or_kleene(cells.is_null(), pc.equal(pc.utf8_trim_whitespace(cells), literal("")))
         )
         if not flags.true_count:
             break
@@ -216,44 +218,3 @@ def _numbers(cells: pa.Array, style: CsvStyle) -> pa.Array:
         return plain
     numbers = numerals.matching(cells, rf"{numerals.DECIMAL}|(?i:^[-+]?inf(inity)?$)").cast(pa.float64())
     return pc.coalesce(numbers, numerals.booleans(cells).cast(pa.float64()))
-
-
-class CsvWriter(FormatWriter):
-    """In the style of the input, but always UTF-8 with a header. A struct becomes a column for each field."""
-
-    def __init__(self, schema: pa.Schema, style: CsvStyle, name: str) -> None:
-        self._decimal = style.decimal
-        self._joiner = Joiner(style.dialect, quotes_comments=False)
-        self._style = lines.LineStyle(
-            Options("csv", {"compression": "gzip" if name.endswith(".gz") else "none"}), ".csv"
-        )
-        self.suffix = self._style.suffix
-        flat = _flattened(pa.Table.from_batches([], schema))
-        self._names = flat.column_names
-        for field in flat.schema:
-            if pa.types.is_nested(field.type):
-                raise UnsupportedError(
-                    f"CSV cannot hold the column {field.name} of type {field.type}: write Parquet"
-                )
-
-    def start(self, sink: pa.NativeFile, first: pa.Table) -> Encoder:
-        encoder = lines.LineEncoder(sink, self._style, self._lines)
-        encoder.write_lines(self._joiner.header(self._names))
-        return encoder
-
-    def _lines(self, batch: pa.RecordBatch) -> pa.Array:
-        columns = _flattened(pa.Table.from_batches([batch])).columns
-        return self._joiner.lines([self._text(column.chunk(0)) for column in columns])
-
-    def _text(self, column: pa.Array) -> pa.Array:
-        is_fraction = pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
-        text = column.cast(TEXT)
-        return (
-            pc.replace_substring(text, ".", self._decimal) if is_fraction and self._decimal != "." else text
-        )
-
-
-def _flattened(table: pa.Table) -> pa.Table:
-    while any(map(pa.types.is_struct, table.schema.types)):
-        table = table.flatten()
-    return table

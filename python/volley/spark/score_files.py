@@ -149,7 +149,8 @@ def _reader(format: str, style: Mapping[str, Any]) -> FormatReader:
 
 def _writer(format: str, schema: pa.Schema, style: Mapping[str, Any], target: Location) -> FormatWriter:
     if format == "csv":
-        from volley.scoring.plain_csv import CsvStyle, CsvWriter
+        from volley.scoring.csv_output import CsvWriter
+        from volley.scoring.plain_csv import CsvStyle
 
         return CsvWriter(schema, CsvStyle(**style), target.name)
     if format == "arrow":

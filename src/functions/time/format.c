@@ -105,14 +105,10 @@ static void put_step(volley_call *call, volley_pattern_step step, const moment *
     }
 }
 
-volley_status volley_format_time(volley_call *call)
+void volley_put_time(volley_call *call, int64_t value, bool is_date, volley_clock clock, volley_text pattern)
 {
-    int64_t value = volley_arg_int(call, 0);
     moment at = {.days = value};
-    if (call->args[0].type.kind != VOLLEY_TYPE_DATE) {
-        volley_clock clock = {0};
-        volley_status status = call->n_args > 2 ? volley_arg_clock(call, 2, &clock) : VOLLEY_OK;
-        if (status) return status;
+    if (!is_date) {
         at.offset = volley_clock_offset(clock, value);
         int64_t seconds = volley_floor_divide(value, VOLLEY_SECOND) + at.offset;
         int of_day = (int)volley_floor_modulo(seconds, VOLLEY_DAY_SECONDS);
@@ -124,8 +120,16 @@ volley_status volley_format_time(volley_call *call)
     }
     at.date = volley_date_of_days((int32_t)at.days);
 
-    volley_text pattern = volley_arg_text(call, 1);
     const volley_pattern_step *steps = (const volley_pattern_step *)pattern.data;
     for (size_t i = 0; i < (size_t)pattern.size / sizeof *steps; i++) put_step(call, steps[i], &at);
+}
+
+volley_status volley_format_time(volley_call *call)
+{
+    volley_clock clock = {0};
+    volley_status status = call->n_args > 2 ? volley_arg_clock(call, 2, &clock) : VOLLEY_OK;
+    if (status) return status;
+    bool is_date = call->args[0].type.kind == VOLLEY_TYPE_DATE;
+    volley_put_time(call, volley_arg_int(call, 0), is_date, clock, volley_arg_text(call, 1));
     return VOLLEY_OK;
 }

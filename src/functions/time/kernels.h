@@ -37,6 +37,9 @@ bool volley_read_wall_time(volley_scanner text, volley_scanner *zone, int64_t *o
 bool volley_read_by_pattern(volley_scanner text, volley_text pattern, const volley_clock *clock,
                             int64_t *out);
 
+/* Adds a date, or a timestamp as `clock` shows it, to the result. */
+void volley_put_time(volley_call *call, int64_t value, bool is_date, volley_clock clock, volley_text pattern);
+
 volley_status volley_cast_to_date(volley_call *call);      /* text */
 volley_status volley_cast_to_timestamp(volley_call *call); /* text, zone */
 volley_status volley_cast_to_wall_time(volley_call *call); /* text, folder */

@@ -37,7 +37,7 @@ INSTANTS = (T.DateType, T.TimestampType, T.TimestampNTZType)
 INTERVALS = (T.DayTimeIntervalType, T.YearMonthIntervalType)
 TEMPORAL = (*INSTANTS, *INTERVALS, T.CalendarIntervalType)
 NESTED = (T.ArrayType, T.MapType, T.StructType)
-_JAVA_TEXT = kernel_name("java_text", STRING) + "({0}, CAST({0} AS VARCHAR))"
+_JAVA_TEXT = kernel_name("java_text", STRING) + "({0})"
 
 
 def cast(context: Context, expr: Expr, to: DataType, *, trying: bool = False) -> Expr:
@@ -264,12 +264,8 @@ def _to_text(context: Context, expr: Expr, *, showing: bool) -> Expr:
             return sql(r"'[' || rtrim(regexp_replace(hex({0}), '..', '\0 ', 'g')) || ']'", STRING, expr)
         case T.BinaryType():
             return kernel("apply", STRING, expr, text("UTF-8"), helper=bytes.decode)
-        case T.FloatType():
+        case T.FloatType() | T.DoubleType():
             return sql(_JAVA_TEXT, STRING, expr)
-        case T.DoubleType():
-            # Between these bounds DuckDB writes what Java does.
-            plain = "abs({0}) >= 0.001::DOUBLE AND abs({0}) < 1e7"
-            return sql(f"CASE WHEN {plain} THEN CAST({{0}} AS VARCHAR) ELSE {_JAVA_TEXT} END", STRING, expr)
         case T.DecimalType() as decimal if whole_digits(decimal) == 0:
             return sql("replace(CAST({0} AS VARCHAR), '.', '0.')", STRING, expr)
         case T.NumericType() | T.BooleanType():

@@ -99,8 +99,12 @@ def _compile(pattern: str, parsing: bool) -> tuple[_Step, ...]:
     return tuple(steps)
 
 
+def _bytes(steps: tuple[_Step, ...]) -> bytes:
+    return b"".join(bytes((ord(step.letter), *step[1:])) for step in steps)
+
+
 def _packed(steps: tuple[_Step, ...]) -> Expr:
-    return Literal(value=b"".join(bytes((ord(step.letter), *step[1:])) for step in steps), type=BINARY)
+    return Literal(value=_bytes(steps), type=BINARY)
 
 
 def _zone_for(context: Context, type_: DataType, zone: Expr | None = None) -> tuple[Expr, ...]:
@@ -120,6 +124,10 @@ def plain_text(context: Context, time: Expr) -> Expr:
         return formatted(context, time, "yyyy-MM-dd")
     steps = (*_compile("yyyy-MM-dd HH:mm:ss", False), _Step("f"))
     return kernel("format_time", STRING, time, _packed(steps), *_zone_for(context, time.type))
+
+
+def writing_steps(pattern: str) -> bytes:
+    return _bytes(_compile(pattern, False))
 
 
 def reading_steps(pattern: str) -> Expr:

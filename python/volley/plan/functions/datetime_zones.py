@@ -20,10 +20,14 @@ DAY = 24 * HOUR
 
 
 @functools.cache
-def zone_folder() -> Expr:
+def zone_database() -> str:
     """The time zone database that Python uses, so that a UDF and a function agree."""
     found = next((path for path in zoneinfo.TZPATH if Path(path, "UTC").exists()), None)
-    return text(found or str(importlib.resources.files("tzdata") / "zoneinfo"))
+    return found or str(importlib.resources.files("tzdata") / "zoneinfo")
+
+
+def zone_folder() -> Expr:
+    return text(zone_database())
 
 
 def session_zone(context: Context) -> Expr:

@@ -17,7 +17,7 @@ from volley.plan.functions.table import Invocation, function, limit, sql, text
 from volley.plan.functions.templates import fields_of, slots, transformed, unless_null
 from volley.plan.types import DATE, STRING, TIMESTAMP, TIMESTAMP_NTZ, quoted
 
-_PATTERNS = {
+TIME_PATTERNS = {
     DATE: ("dateformat", "yyyy-MM-dd"),
     TIMESTAMP: ("timestampformat", "yyyy-MM-dd'T'HH:mm:ss.SSSXXXXX"),
     TIMESTAMP_NTZ: ("timestampntzformat", "yyyy-MM-dd'T'HH:mm:ss.SSS"),
@@ -68,7 +68,9 @@ class _Writer:
                 return _quoted(sql("base64({0})", STRING, value))
             case T.DateType() | T.TimestampType() | T.TimestampNTZType():
                 zone = text(self.options.get("timezone", self.context.time_zone))
-                return _quoted(formatted(self.context, value, self.options.get(*_PATTERNS[value.type]), zone))
+                return _quoted(
+                    formatted(self.context, value, self.options.get(*TIME_PATTERNS[value.type]), zone)
+                )
         plain = cast(self.context, value, STRING)
         if isinstance(value.type, FLOATING):
             return sql("CASE WHEN isfinite({0}) THEN {1} ELSE '\"' || {1} || '\"' END", STRING, value, plain)

@@ -1,14 +1,13 @@
 """Constants, under the names that Spark gives their columns."""
 
 import datetime
-import math
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from pyspark.sql import types as T
 from pyspark.sql.types import DataType
 
+from volley._native.files import java_text
 from volley.plan.expressions import Literal
 from volley.plan.types import BOOLEAN, INT, LONG, NULL
 from volley.zones import zone_named
@@ -37,7 +36,7 @@ def _name(value: Any, type_: DataType, time_zone: str) -> str:
         case T.BooleanType():
             return "true" if value else "false"
         case T.FloatType() | T.DoubleType():
-            return _java_text(np.float32(value) if isinstance(type_, T.FloatType) else np.float64(value))
+            return java_text(value, isinstance(type_, T.FloatType))
         case T.BinaryType():
             return f"X'{value.hex().upper()}'"
         case T.DateType():
@@ -50,15 +49,6 @@ def _name(value: Any, type_: DataType, time_zone: str) -> str:
             fields = type_.simpleString().upper().removeprefix("INTERVAL ")
             return f"INTERVAL '{'-' if value < 0 else ''}{_interval_text(abs(value), type_)}' {fields}"
     return str(value)
-
-
-def _java_text(value: np.floating[Any]) -> str:
-    if not math.isfinite(value):
-        return str(Decimal(float(value)))
-    if value == 0 or 1e-3 <= abs(value) < 1e7:
-        return np.format_float_positional(value, trim="0")
-    digits, exponent = np.format_float_scientific(value, min_digits=1).split("e")
-    return f"{digits}E{int(exponent)}"
 
 
 def _offset(micros: int, time_zone: str) -> int:
