@@ -1,5 +1,8 @@
 """Small tables with nulls, duplicates and NaN, for the tests of DataFrames and of SQL."""
 
+from datetime import date, datetime
+from decimal import Decimal
+
 import pyarrow as pa
 import pytest
 from pyspark.sql import Window, functions, types
@@ -40,6 +43,15 @@ TABLES = {
             (4, [3, None], {"b": None}, (4, None)),
         ],
     ),
+    "ev": (
+        "id int, ts timestamp, day date, amt decimal(10,2), u string",
+        [
+            (1, datetime(2024, 1, 31, 23, 59, 59), date(2024, 1, 31), Decimal("1.50"), "a"),
+            (2, datetime(2024, 3, 10, 9, 30), date(2024, 2, 29), Decimal("-20.25"), "a"),
+            (3, None, None, None, "b"),
+            (4, datetime(1969, 12, 31, 23, 0, 0, 500), date(1969, 12, 31), Decimal("99999999.99"), None),
+        ],
+    ),
     "sales": (
         "year int, item string, n int, price double",
         [
@@ -75,6 +87,7 @@ def names(spark):
         "T": types,
         "W": Window,
         "col": functions.col,
+        "lit": functions.lit,
         "twice": twice,
         "big": big,
     }

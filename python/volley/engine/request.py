@@ -24,6 +24,7 @@ from volley.engine.tables import SavedTable
 from volley.errors import CancelledError
 from volley.files.buffers import Buffers
 from volley.files.sources import FileSettings, Source, open_source
+from volley.plan.context import Seeds
 from volley.plan.expressions import Expr, Literal
 from volley.plan.frame import Frame
 from volley.plan.lowering import lower
@@ -47,6 +48,7 @@ class Request:
         self.now = time.time_ns() // 1000
         self.views_read: set[tuple[str, ...]] = set()
         self.executions: list[Execution] = []
+        self.seeds = Seeds()
         self.planning = Planning()
         self._cancelled = False
 

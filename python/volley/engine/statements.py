@@ -19,7 +19,7 @@ from volley.plan.connect.text import bindings_of
 from volley.plan.errors import invalid
 from volley.plan.frame import Frame, spelled
 from volley.plan.functions.casts import cast
-from volley.plan.functions.coercion import common_type
+from volley.plan.functions.coercion import Widening, common_type
 from volley.plan.functions.literals import null
 from volley.plan.relations.select import select_items, with_names
 from volley.plan.relations.sources import local
@@ -59,10 +59,7 @@ def _as_first_defined(request: Request, frame: Frame, schema: StructType) -> Fra
     items = []
     for field in schema:
         found = frame.named(field.name)
-        if (
-            len(found) != 1
-            or common_type([found[0].type, field.dataType], promote_strings=False) != field.dataType
-        ):
+        if len(found) != 1 or common_type([found[0].type, field.dataType], Widening.ANSI) != field.dataType:
             raise invalid(
                 "INCOMPATIBLE_VIEW_SCHEMA_CHANGE",
                 f"A view no longer gives {spelled([field.name])} as it did; create the view again.",

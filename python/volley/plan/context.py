@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from random import Random
 from typing import TYPE_CHECKING, Any, Protocol
 
 from pyspark.sql.types import StructType
@@ -13,7 +16,26 @@ if TYPE_CHECKING:
     from volley.plan.syntax import Udf
 
 
+_SALT = os.urandom(16)
+
+
+class Seeds:
+    """The client sends a plan again for each action, and a DataFrame must keep its random numbers."""
+
+    def __init__(self) -> None:
+        self.plan_id: int | None = None  # of the DataFrame that is being read
+        self._counts: Counter[int | None] = Counter()
+
+    def next(self) -> int:
+        self._counts[self.plan_id] += 1
+        if self.plan_id is None:
+            return Random().getrandbits(63)
+        return Random(_SALT + f"{self.plan_id} {self._counts[self.plan_id]}".encode()).getrandbits(63)
+
+
 class Context(Protocol):
+    seeds: Seeds  # for the calls of rand() that name none
+
     @property
     def time_zone(self) -> str: ...
 

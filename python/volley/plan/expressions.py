@@ -92,6 +92,11 @@ class Apply(Expr):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Draw(Apply):
+    """One random number in [0, 1) for each row. A lambda needs one for each element instead."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Case(Expr):
     """The arguments are condition, value, condition, value, and last the value for all other rows."""
 
@@ -273,6 +278,11 @@ def conjuncts(condition: Expr) -> Iterator[Expr]:
             yield from conjuncts(part)
     else:
         yield condition
+
+
+def is_time_window(expr: Expr) -> bool:
+    """The one generator that may stand inside another expression."""
+    return isinstance(expr, Generator) and expr.name == "window"
 
 
 def is_aggregate(expr: Expr) -> bool:

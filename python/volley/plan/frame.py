@@ -73,8 +73,11 @@ class Frame:
         return index
 
     @cached_property
-    def by_id(self) -> dict[Column, Column]:
-        return {column: column for column in (*self.hidden, *self.columns)}
+    def copies(self) -> dict[Column, list[Column]]:
+        index: dict[Column, list[Column]] = {}
+        for column in (*self.columns, *self.hidden):
+            index.setdefault(column, []).append(column)
+        return index
 
     def named(self, name: str) -> list[Column]:
         return self._by_name.get(name.lower(), [])

@@ -1,7 +1,7 @@
 """From a name or a star to columns."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from volley.plan import syntax as S
 from volley.plan.errors import invalid
@@ -16,7 +16,7 @@ def find_column(frames: Sequence[Frame], name: S.Name) -> Match | None:
     by_depth: dict[int, dict[Column, Match]] = {}
     for origin in frames[0].origins(name.plan_id):
         if match := origin.frame.find(name.parts):
-            column = _as_seen_in(frames, origin.at_top(match[0]))
+            column = _as_seen_in(frames, origin.at_top(match[0]), match[0].name)
             if column is not None:
                 by_depth.setdefault(origin.depth, {})[column] = (column.named(match[0].name), match[1])
     if not by_depth:
@@ -31,11 +31,13 @@ def find_column(frames: Sequence[Frame], name: S.Name) -> Match | None:
     return nearest[0]
 
 
-def _as_seen_in(frames: Iterable[Frame], column: Column) -> Column | None:
-    """The frame's own copy of a column: an outer join may have made it nullable."""
+def _as_seen_in(frames: Sequence[Frame], column: Column, name: str) -> Column | None:
+    """The frame's own copy of a column, which an outer join may have made nullable. One that was renamed
+    counts only for a filter or a sort, which look in several frames."""
     for frame in frames:
-        if column in frame.by_id:
-            return frame.by_id[column]
+        for copy in frame.copies.get(column, ()):
+            if len(frames) > 1 or copy.name.lower() == name.lower():
+                return copy
     return None
 
 
@@ -47,7 +49,9 @@ def star_columns(frame: Frame, star: S.Star) -> list[Column] | None:
             raise invalid(
                 "CANNOT_RESOLVE_DATAFRAME_COLUMN", "The * is of a DataFrame that is not an input here."
             )
-        seen = ((_as_seen_in([frame], origins[0].at_top(c)), c.name) for c in origins[0].frame.columns)
+        seen = (
+            (_as_seen_in([frame], origins[0].at_top(c), c.name), c.name) for c in origins[0].frame.columns
+        )
         return [column.named(name) for column, name in seen if column is not None]
     if star.pattern is not None:
         return [column for column in frame.columns if re.fullmatch(star.pattern, column.name, re.IGNORECASE)]

@@ -50,6 +50,11 @@ def _repeated_arguments(template: str) -> tuple[int, ...]:
     return tuple(int(name) for name, count in uses.items() if count > 1)
 
 
+def as_key(value: E.Expr, sql: str) -> str:
+    """DuckDB rebuilds a column that it sorts by from the key, in which -0.0 has lost its sign."""
+    return f"({sql} + 0)" if isinstance(value.type, T.FloatType | T.DoubleType) else sql
+
+
 class Renderer:
     def __init__(self, subquery: Callable[[E.Subquery], str]) -> None:
         self._subquery = subquery
@@ -77,7 +82,8 @@ class Renderer:
                 return f"lambda {', '.join(parameter.sql for parameter in expr.parameters)}: {args[0]}"
             case E.SortKey():
                 direction = "ASC" if expr.ascending else "DESC"
-                return f"{args[0]} {direction} NULLS {'FIRST' if expr.nulls_first else 'LAST'}"
+                key = as_key(expr.args[0], args[0])
+                return f"{key} {direction} NULLS {'FIRST' if expr.nulls_first else 'LAST'}"
             case E.Subquery():
                 return f"({expr.template.format(*args, query=self._subquery(expr))})"
         raise misplaced(expr)
@@ -125,5 +131,8 @@ def misplaced(expr: E.Expr) -> Exception:
     """For a part that needs a step or a clause of its own, where it cannot have one."""
     if isinstance(expr, E.AggregateCall) and expr.needs_window:
         return invalid("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", f'"{expr.name}" needs an OVER clause.')
+    if isinstance(expr, E.Generator):
+        message = f'"{expr.name}" must be a whole entry of a select list.'
+        return invalid("UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS", message)
     kind = "aggregate" if E.is_aggregate(expr) else type(expr).__name__
     return invalid("UNSUPPORTED_EXPR_FOR_OPERATOR", f'The {kind} "{expr.name}" is not allowed here.')

@@ -14,12 +14,13 @@ from volley.plan import syntax as S
 from volley.plan.context import Context
 from volley.plan.errors import invalid
 from volley.plan.frame import Frame, spelled
-from volley.plan.functions.casts import cast, written_cast
+from volley.plan.functions.casts import written_cast
 from volley.plan.functions.literals import literal
 from volley.plan.functions.structs import extract, update_field
 from volley.plan.functions.table import UnboundLambda, invoke, text
 from volley.plan.names import find_column, star_columns
 from volley.plan.over import over
+from volley.plan.render import misplaced
 from volley.plan.sort_keys import sort_key
 from volley.plan.types import BOOLEAN, INT, quoted
 from volley.plan.udf_calls import call_udf
@@ -51,7 +52,8 @@ class Resolver:
     frame: Frame
     sees_dropped: bool = False  # as a filter or a sort does
     first: Mapping[str, E.Expr] = field(default_factory=dict)  # lower-case names that hide columns
-    last: Mapping[str, E.Expr] = field(default_factory=dict)  # those that columns hide, such as aliases
+    last: Mapping[str, S.Syntax] = field(default_factory=dict)  # those that columns hide, such as aliases
+    time_windows: set[E.Expr] = field(default_factory=set)
 
     @property
     def context(self) -> Context:
@@ -96,7 +98,7 @@ class Resolver:
                 items.append(Item(self(_unaliased(node)).named(node.names[0]), node.names, node.metadata))
             else:
                 expr = self(node)
-                items.append(Item(expr.named(_own_name(node) or expr.name)))
+                items.append(Item(expr.named(self._own_name(node) or expr.name)))
         return items
 
     def arguments(self, nodes: Iterable[S.Syntax]) -> list[E.Expr]:
@@ -104,12 +106,12 @@ class Resolver:
 
     def condition(self, node: S.Syntax) -> E.Expr:
         expr = self(node)
-        if not isinstance(expr.type, T.BooleanType | T.NullType):
+        if expr.type != BOOLEAN:
             raise invalid(
                 "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN",
                 f'The condition "{expr.name}" is {quoted(expr.type)}, not a boolean.',
             )
-        return cast(self.context, expr, BOOLEAN)
+        return expr
 
     def sort_key(self, node: S.Syntax) -> E.SortKey:
         order = node if isinstance(node, S.Order) else S.Order(node)
@@ -124,7 +126,7 @@ class Resolver:
         elif match := find_column(frames, name):
             found, fields = match
         elif name.plan_id is None and head in self.last:
-            found = self.last[head]
+            found = self(self.last[head])
         elif self.scope.outer and (outside := self.scope.outer.find(name)):
             self.scope.correlated.update(E.columns_in([outside]))
             return outside
@@ -178,10 +180,36 @@ class Resolver:
             return self._udf(udf, call.args)
         if name == "struct":
             return self._struct(call.args)
+        match name, call.args:
+            case "count", (S.Star(target=(_, *_)) as star,) if star_columns(self.frame, star):
+                raise invalid(
+                    "INVALID_USAGE_OF_STAR_OR_REGEX", "Write count(*), or list the columns to count."
+                )
         counts_rows = name == "count" and call.args == (S.Star(),) and not call.distinct
         args = [literal(1, INT)] if counts_rows else self.arguments(call.args)
+        if generator := next((arg for arg in args if isinstance(arg, E.Generator)), None):
+            raise misplaced(generator)
         result = invoke(self.context, name, *args, distinct=call.distinct)
+        self._check(call, args, result)
         return result if call.where is None else _filtered(result, self.condition(call.where))
+
+    def _check(self, call: S.Call, args: Sequence[E.Expr], result: E.Expr) -> None:
+        if call.name.lower() == "window":
+            self.time_windows.add(result)
+            if len(self.time_windows) > 1:
+                raise invalid("MULTIPLE_TIME_WINDOWS", "Several time windows would multiply the rows.")
+        if not call.distinct and not self.scope.correlated:
+            return
+        aggregates = [part for part in E.walk([result]) if E.is_aggregate(part)]
+        if call.distinct and (not aggregates or any(map(E.is_aggregate, E.walk(args)))):
+            raise invalid(
+                "INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", f"{call.name} takes no DISTINCT."
+            )
+        if not self.scope.correlated.isdisjoint(E.columns_in(aggregates)):
+            raise invalid(
+                "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.CORRELATED_REFERENCE",
+                f'"{result.name}" aggregates a column of the query around it.',
+            )
 
     def _struct(self, nodes: Sequence[S.Syntax]) -> E.Expr:
         fields: list[E.Expr] = []
@@ -204,14 +232,28 @@ class Resolver:
             key, value = (node.key, node.value) if isinstance(node, S.Keyword) else (None, node)
             for expr in self.arguments([value]):
                 arguments.append((key, expr))
-                names.append(_own_name(value) or expr.name)
+                names.append(self._own_name(value) or expr.name)
         return call_udf(udf, arguments, names)
 
+    def _own_name(self, node: S.Syntax) -> str | None:
+        """A column or an alias keeps its name through casts. A field does not."""
+        inner = node
+        while isinstance(inner, S.Cast):
+            inner = inner.value
+        if isinstance(inner, S.Name):
+            is_field = inner is not node and len(inner.parts) > 1 and not isinstance(self(inner), E.Column)
+            return None if is_field else inner.parts[-1]
+        return inner.names[0] if isinstance(inner, S.Alias) else None
+
     def _lambda(self, node: S.Lambda) -> E.Expr:
+        if len({name.lower() for name in node.parameters}) < len(node.parameters):
+            raise invalid("INVALID_LAMBDA_FUNCTION_CALL.DUPLICATE_ARG_NAMES", "A lambda repeats a parameter.")
+
         def bind(types: Sequence[tuple[T.DataType, bool]]) -> E.Lambda:
             parameters = [E.Column(type=t, nullable=n, name="namedlambdavariable()") for t, n in types]
             inner = dict(zip((name.lower() for name in node.parameters), parameters, strict=False))
             body = dataclasses.replace(self, first={**self.first, **inner})(node.body)
+            body = E.rewrite(body, _for_each_element)
             name = f"lambdafunction({', '.join([body.name, *(p.name for p in inner.values())])})"
             return E.Lambda(
                 type=body.type, nullable=body.nullable, name=name, args=(body,), parameters=tuple(parameters)
@@ -226,13 +268,10 @@ def _unaliased(node: S.Syntax) -> S.Syntax:
     return node
 
 
-def _own_name(node: S.Syntax) -> str | None:
-    """A column, a field or an alias keeps its name through casts."""
-    while isinstance(node, S.Cast):
-        node = node.value
-    return (
-        node.parts[-1] if isinstance(node, S.Name) else node.names[0] if isinstance(node, S.Alias) else None
-    )
+def _for_each_element(part: E.Expr) -> E.Expr | None:
+    if not isinstance(part, E.Draw):
+        return None
+    return E.Apply(template="random()", type=part.type, nullable=False, name=part.name, volatile=True)
 
 
 def _filtered(aggregate: E.Expr, condition: E.Expr) -> E.Expr:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from volley.plan import syntax as S
 from volley.plan.connect.expressions import read_udf
 from volley.plan.connect.literals import read_literal
 from volley.plan.connect.reader import Reader, relation
@@ -10,7 +11,18 @@ from volley.plan.frame import Frame
 from volley.plan.relations.aggregate import aggregate, cube_sets, rollup_sets
 from volley.plan.relations.frame_udfs import map_frames, map_groups
 from volley.plan.relations.reshape import pivot
+from volley.plan.relations.select import select_list_items
 from volley.plan.resolve import Item, Resolver
+
+_IN_A_DICT = {"mean": "avg", "average": "avg", "size": "count"}
+
+
+def _from_dict(entry: S.Syntax) -> S.Syntax:
+    """agg({"x": "mean"}) has words of its own for some aggregates."""
+    match entry:
+        case S.Call(name, (S.Name(),)) if name.lower() in _IN_A_DICT:
+            return S.Call(_IN_A_DICT[name.lower()], entry.args)
+    return entry
 
 
 @relation("aggregate")
@@ -20,7 +32,9 @@ def _aggregate(reader: Reader, node: Any) -> Frame:
     key_items = resolver.items(reader.expressions(node.grouping_expressions))
     keys = [item.expr for item in key_items]
     sets: list[list[int]] | None = None
-    measures = resolver.items(reader.expressions(node.aggregate_expressions))
+    measures = select_list_items(
+        reader.scope, frame, [*map(_from_dict, reader.expressions(node.aggregate_expressions))]
+    )
     if node.group_type == node.GROUP_TYPE_PIVOT:
         values = [Item(read_literal(reader.context, value)) for value in node.pivot.values]
         return pivot(

@@ -65,7 +65,10 @@ class Reader:
         kind = message.WhichOneof("rel_type")
         if kind not in _RELATIONS:
             raise refused(f"the operation {kind}")
+        seeds = self.context.seeds
+        enclosing, seeds.plan_id = seeds.plan_id, plan_id
         frame = _RELATIONS[kind](self, getattr(message, kind))
+        seeds.plan_id = enclosing
         if plan_id is not None:
             own = frame if frame.plan_id is None else frame.derive(frame.plan)
             frame = self.known[plan_id] = dataclasses.replace(own, plan_id=plan_id)

@@ -10,6 +10,7 @@ from pyspark.sql import types as T
 from volley.plan.connect.reader import Reader, relation
 from volley.plan.frame import Frame
 from volley.plan.functions.casts import shown
+from volley.plan.functions.literals import TRUE
 from volley.plan.relations.arrange import limit
 from volley.plan.relations.select import select_items
 from volley.plan.relations.sources import local
@@ -35,7 +36,9 @@ def _cells(reader: Reader, node: Any) -> tuple[Rows, str]:
     """The header and the rows, and a footer if there are more."""
     count, truncate = max(node.num_rows, 0), node.truncate
     frame = limit(reader.relation(node.input), count + 1)
-    texts = select_items(frame, [Item(shown(reader.context, column)) for column in frame.columns])
+    texts = select_items(
+        frame, [Item(shown(reader.context, column)) for column in frame.columns] or [Item(TRUE)]
+    )
     rows = reader.context.collect(texts)
 
     def cut(text: str) -> str:
@@ -46,7 +49,7 @@ def _cells(reader: Reader, node: Any) -> tuple[Rows, str]:
 
     header = [column.name.translate(_ESCAPES) for column in frame.columns]
     footer = f"only showing top {count} row{'' if count == 1 else 's'}" if len(rows) > count else ""
-    return [header, *([cut(text) for text in row] for row in rows[:count])], footer
+    return [header, *([cut(text) for text in row[: len(header)]] for row in rows[:count])], footer
 
 
 def _padded(text: str, width: int, *, left: bool = False) -> str:

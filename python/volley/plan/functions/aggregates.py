@@ -46,6 +46,8 @@ def _count_if(call: Invocation) -> Expr:
 
 
 def _summand(call: Invocation) -> Expr:
+    if isinstance(call.args[0].type, T.TimestampType):
+        return cast(call.context, call.args[0], DOUBLE)
     return call.args[0] if isinstance(call.args[0].type, INTERVALS) else expect_number(call, 0)
 
 

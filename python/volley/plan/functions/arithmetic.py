@@ -8,7 +8,7 @@ from pyspark.sql import types as T
 from volley.plan.errors import invalid
 from volley.plan.expressions import Expr, Literal
 from volley.plan.functions.casts import INTERVALS, TEMPORAL, cast
-from volley.plan.functions.coercion import expect_number, unify
+from volley.plan.functions.coercion import common_type, expect_number, unify
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.numbers import (
     FLOATING,
@@ -59,6 +59,10 @@ def _operands(call: Invocation) -> list[Expr]:
     """Two numbers of one type, or two decimals of any."""
     if has_decimal_operands(call):
         return [cast(call.context, arg, exact_type(arg)) for arg in call.args]
+    if call.name in _TRY_FORMS and (common := common_type(arg.type for arg in call.args)) is not None:
+        call = dataclasses.replace(
+            call, args=tuple(cast(call.context, arg, common, trying=True) for arg in call.args)
+        )
     operands = unify(call.context, call.args, condition="BINARY_OP_DIFF_TYPES")
     if operands[0].type == NULL:
         return [cast(call.context, operand, DOUBLE) for operand in operands]

@@ -5,7 +5,7 @@ from pyspark.sql import types as T
 from volley.plan.errors import invalid
 from volley.plan.expressions import Expr
 from volley.plan.functions.arrays import array_and_element, concatenated, has_null
-from volley.plan.functions.coercion import unify
+from volley.plan.functions.coercion import Widening, unify
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.literals import FALSE, TRUE
 from volley.plan.functions.nested import array_type, once, require_order
@@ -67,7 +67,7 @@ def _distinct(call: Invocation) -> Expr:
 def _two_arrays(call: Invocation) -> list[Expr]:
     if not all(isinstance(arg.type, T.ArrayType) for arg in call.args):
         raise invalid("DATATYPE_MISMATCH.BINARY_ARRAY_DIFF_TYPES", f"`{call.name}` takes two arrays.")
-    arrays = unify(call.context, call.args, promote_strings=False, condition="BINARY_ARRAY_DIFF_TYPES")
+    arrays = unify(call.context, call.args, Widening.TIGHTEST, condition="BINARY_ARRAY_DIFF_TYPES")
     require_order(arrays[0])
     return arrays
 

@@ -8,7 +8,7 @@ from pyspark.sql import types as T
 from volley.plan.errors import invalid
 from volley.plan.expressions import Apply, Column, Expr, Literal
 from volley.plan.functions.casts import NESTED, cast
-from volley.plan.functions.coercion import common_type, expect, unify
+from volley.plan.functions.coercion import Widening, common_type, expect, unify
 from volley.plan.functions.literals import TRUE
 from volley.plan.functions.maps import value_for
 from volley.plan.functions.nested import array_type, make_array, require_order, sortable
@@ -91,7 +91,8 @@ def _element_at(call: Invocation) -> Expr:
 def array_and_element(call: Invocation) -> tuple[Expr, Expr]:
     """The first argument and the last, widened so that the last could be an element."""
     array, value = array_type(call, 0), call.args[-1]
-    common = common_type([array.elementType, value.type], promote_strings=False)
+    widening = Widening.DECIMALS if call.name == "array_contains" else Widening.TIGHTEST
+    common = common_type([array.elementType, value.type], widening)
     if common is None:
         raise invalid(
             "DATATYPE_MISMATCH.ARRAY_FUNCTION_DIFF_TYPES",

@@ -61,11 +61,36 @@ def cast(context: Context, expr: Expr, to: DataType, *, trying: bool = False) ->
 
 def written_cast(context: Context, expr: Expr, to: DataType, *, trying: bool = False) -> Expr:
     """A cast that the user wrote, under Spark's name for it."""
+    if isinstance(to, T.CharType | T.VarcharType):
+        to = STRING
     result = cast(context, expr, to, trying=trying)
+    if _forbids_nulls(expr.type, to):
+        raise invalid(
+            "DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION",
+            f'Cannot cast "{expr.name}": a part of it may be null, which the new type forbids.',
+        )
     if isinstance(result, Literal) and isinstance(to, T.IntegralType):
         result = sql("{0}", to, result)  # beside a decimal it has all its type's digits, unlike a literal
     name = f"{'TRY_' if trying else ''}CAST({expr.name} AS {quoted(to)[1:-1]})"
     return result.named(expr.name if isinstance(to, NESTED) else name)
+
+
+def _nullable_parts(type_: DataType) -> list[bool]:
+    match type_:
+        case T.ArrayType():
+            return [type_.containsNull]
+        case T.MapType():
+            return [False, type_.valueContainsNull]
+        case T.StructType():
+            return [field.nullable for field in type_]
+    return []
+
+
+def _forbids_nulls(source: DataType, to: DataType) -> bool:
+    flags = zip(_nullable_parts(source), _nullable_parts(to), strict=False)
+    return any(before and not after for before, after in flags) or any(
+        map(_forbids_nulls, inner_types(source), inner_types(to))
+    )
 
 
 def folded(expr: Expr, to: DataType) -> Literal | None:

@@ -3,6 +3,7 @@
 import dataclasses
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
 from functools import wraps
 from typing import Any
 
@@ -15,23 +16,32 @@ from volley.plan.expressions import Expr
 from volley.plan.functions.casts import INSTANTS, INTERVALS, NESTED, cast
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.literals import literal
-from volley.plan.functions.numbers import BY_WIDTH, FLOATING, as_decimal, wider_decimal
+from volley.plan.functions.numbers import BY_WIDTH, FLOATING, as_decimal, holds, wider_decimal
 from volley.plan.functions.table import Invocation, Rule, call_label, function, sql
 from volley.plan.types import DOUBLE, FLOAT, LONG, NULL, TIMESTAMP, TIMESTAMP_NTZ, inner_types, quoted
 
 
-def common_type(types: Iterable[DataType], *, promote_strings: bool = True) -> DataType | None:
-    """The type that all of `types` widen to. Text gives way to the other type, if `promote_strings`."""
+class Widening(IntEnum):
+    """How far Spark goes to find a common type. Each goes further than the one before."""
+
+    TIGHTEST = 0  # a decimal meets only the integers that it holds; a float meets an integer as a float
+    DECIMALS = 1  # a decimal meets any number
+    ANSI = 2  # a float meets an integer as a double
+    STRINGS = 3  # text gives way to the other type
+
+
+def common_type(types: Iterable[DataType], widening: Widening = Widening.STRINGS) -> DataType | None:
+    """The type that all of `types` widen to."""
     common: DataType = NULL
     for type_ in types:
-        wider = _wider(common, type_, promote_strings)
+        wider = _wider(common, type_, widening)
         if wider is None:
             return None
         common = wider
     return common
 
 
-def _wider(left: DataType, right: DataType, promote_strings: bool) -> DataType | None:
+def _wider(left: DataType, right: DataType, widening: Widening) -> DataType | None:
     if left == right or right == NULL:
         return left
     if left == NULL:
@@ -39,7 +49,15 @@ def _wider(left: DataType, right: DataType, promote_strings: bool) -> DataType |
     if isinstance(left, T.NumericType) and isinstance(right, T.NumericType):
         if left in BY_WIDTH and right in BY_WIDTH:
             widest = max(left, right, key=BY_WIDTH.index)
-            return DOUBLE if widest == FLOAT else widest
+            return DOUBLE if widest == FLOAT and widening >= Widening.ANSI else widest
+        if widening == Widening.TIGHTEST:
+            pairs = (left, right), (right, left)
+            fitting = (
+                a
+                for a, b in pairs
+                if isinstance(a, T.DecimalType) and isinstance(b, T.IntegralType) and holds(a, b)
+            )
+            return next(fitting, None)
         if isinstance(left, FLOATING) or isinstance(right, FLOATING):
             return DOUBLE
         return wider_decimal(as_decimal(left), as_decimal(right))
@@ -48,8 +66,8 @@ def _wider(left: DataType, right: DataType, promote_strings: bool) -> DataType |
     if isinstance(left, INTERVALS) and isinstance(right, INTERVALS) and type(left) is type(right):
         return type(left)(min(left.startField, right.startField), max(left.endField, right.endField))
     if isinstance(left, NESTED) or isinstance(right, NESTED):
-        return _wider_nested(left, right, promote_strings)
-    if promote_strings and (isinstance(left, T.StringType) or isinstance(right, T.StringType)):
+        return _wider_nested(left, right, widening)
+    if widening == Widening.STRINGS and (isinstance(left, T.StringType) or isinstance(right, T.StringType)):
         other = right if isinstance(left, T.StringType) else left
         if isinstance(other, T.NumericType):
             return LONG if isinstance(other, T.IntegralType) else DOUBLE
@@ -57,15 +75,11 @@ def _wider(left: DataType, right: DataType, promote_strings: bool) -> DataType |
     return None
 
 
-def _wider_nested(left: DataType, right: DataType, promote_strings: bool) -> DataType | None:
+def _wider_nested(left: DataType, right: DataType, widening: Widening) -> DataType | None:
     lefts, rights = inner_types(left), inner_types(right)
     if type(left) is not type(right) or len(lefts) != len(rights):
         return None
-    parts = [
-        part
-        for a, b in zip(lefts, rights, strict=True)
-        if (part := _wider(a, b, promote_strings)) is not None
-    ]
+    parts = [part for a, b in zip(lefts, rights, strict=True) if (part := _wider(a, b, widening)) is not None]
     if len(parts) != len(lefts):
         return None
     # A part that is parsed from text counts as nullable.
@@ -90,12 +104,12 @@ def _wider_nested(left: DataType, right: DataType, promote_strings: bool) -> Dat
 def unify(
     context: Context,
     exprs: Sequence[Expr],
+    widening: Widening = Widening.STRINGS,
     *,
-    promote_strings: bool = True,
     condition: str = "DATA_DIFF_TYPES",
 ) -> list[Expr]:
     """Casts all to their common type. Without one it raises that subclass of DATATYPE_MISMATCH."""
-    common = common_type((expr.type for expr in exprs), promote_strings=promote_strings)
+    common = common_type((expr.type for expr in exprs), widening)
     if common is None:
         found = ", ".join(f'"{expr.name}" is {quoted(expr.type)}' for expr in exprs)
         raise invalid(f"DATATYPE_MISMATCH.{condition}", f"These must have a type in common, but {found}.")

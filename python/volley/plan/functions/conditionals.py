@@ -2,7 +2,7 @@
 
 from volley.plan.expressions import Case, Coalesce, Expr
 from volley.plan.functions.casts import NESTED, cast
-from volley.plan.functions.coercion import expect, unify
+from volley.plan.functions.coercion import Widening, expect, unify
 from volley.plan.functions.literals import TRUE, integer, null
 from volley.plan.functions.nested import require_order
 from volley.plan.functions.table import Invocation, function, invoke, sql
@@ -19,7 +19,7 @@ def _case(call: Invocation, conditions: list[Expr], values: list[Expr]) -> Expr:
 
 
 def _condition(call: Invocation, index: int) -> Expr:
-    if call.args[index].type not in (BOOLEAN, NULL):
+    if call.args[index].type not in (BOOLEAN, NULL) or (call.name, call.args[index].type) == ("when", NULL):
         raise call.mismatch(index, '"BOOLEAN"')
     return cast(call.context, call.args[index], BOOLEAN)
 
@@ -80,7 +80,7 @@ def _nanvl(call: Invocation) -> Expr:
 
 @function("greatest least", 2, None)
 def _extreme(call: Invocation) -> Expr:
-    args = unify(call.context, call.args, promote_strings=False)
+    args = unify(call.context, call.args, Widening.ANSI)
     require_order(args[0])
     type_, nullable = args[0].type, all(arg.nullable for arg in args)
     if not isinstance(type_, NESTED):

@@ -7,14 +7,22 @@ from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Expr
 from volley.plan.functions.casts import INSTANTS, INTERVALS, TEMPORAL, cast
 from volley.plan.functions.coercion import common_type, expect, expect_number
-from volley.plan.functions.datetime_zones import DAY, fixed_offset, on_the_clock, session_zone, wall_time
+from volley.plan.functions.datetime_zones import (
+    DAY,
+    HOUR,
+    fixed_offset,
+    on_the_clock,
+    session_zone,
+    wall_time,
+)
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.numbers import FLOATING, as_decimal
-from volley.plan.functions.table import Invocation, invoke, sql, text
+from volley.plan.functions.table import Invocation, invoke, limit, sql, text
 from volley.plan.functions.templates import raising
 from volley.plan.types import (
     DATE,
     DAY_TIME,
+    DOUBLE,
     LONG,
     NULL,
     STRING,
@@ -29,6 +37,7 @@ CALENDAR = T.CalendarIntervalType()
 _SPANS = (*INTERVALS, T.CalendarIntervalType)
 _OPERATORS = {"try_add": "+", "try_subtract": "-", "try_multiply": "*", "try_divide": "/"}
 _MONTHS_PART = "to_months(CAST(year({1}) * 12 + month({1}) AS INTEGER))"
+_HAS_TIME = "hour({1}) <> 0 OR minute({1}) <> 0 OR microsecond({1}) <> 0"
 _DAYS_PART = "to_days(CAST(day({1}) AS INTEGER))"
 
 
@@ -40,7 +49,7 @@ def temporal_arithmetic(call: Invocation) -> Expr:
     ):
         call = Invocation(call.name, (right, left), call.context)
     if operator in ("+", "-"):
-        result = _add(call, operator, trying)
+        result = _add(_null_if_failing(call, operator) if trying else call, operator, trying)
     elif operator in ("*", "/") and isinstance(call.args[0].type, INTERVALS):
         result = _scale(call, operator, trying)
     elif operator == "div" and isinstance(left.type, INTERVALS) and type(left.type) is type(right.type):
@@ -54,6 +63,39 @@ def temporal_arithmetic(call: Invocation) -> Expr:
     else:
         raise _mismatch(call)
     return sql("{0}", result.type, result, nullable=True) if trying else result
+
+
+def _rough_micros(value: Expr) -> Expr | None:
+    """Since the epoch, or of a length of time. An integer counts days."""
+    month = DAY * 365.2425 / 12
+    templates = {
+        T.DateType: f"({{0}} - DATE '1970-01-01') * {DAY}e0",
+        (T.TimestampType, T.TimestampNTZType): "epoch_us({0}) * 1e0",
+        T.DayTimeIntervalType: "{0} * 1e0",
+        T.YearMonthIntervalType: f"{{0}} * {month}e0",
+        T.CalendarIntervalType: f"(year({{0}}) * 12 + month({{0}})) * {month}e0 "
+        f"+ (day({{0}}) * 24 + hour({{0}})) * {HOUR}e0",
+        T.IntegralType: f"{{0}} * {DAY}e0",
+    }
+    return next(
+        (sql(t, DOUBLE, value) for kind, t in templates.items() if isinstance(value.type, kind)), None
+    )
+
+
+def _null_if_failing(call: Invocation, sign: str) -> Invocation:
+    """The first argument becomes null where the sum or the difference would raise."""
+    context, (time, other) = call.context, call.args
+    start = cast(context, time, TIMESTAMP, trying=True) if time.type == STRING else time
+    ends = _rough_micros(start), _rough_micros(other)
+    if not isinstance(start.type, INSTANTS) or not ends[0] or not ends[1]:
+        return call
+    by_days = time.type == DATE and (other.type == WHOLE_DAYS or isinstance(other.type, T.IntegralType))
+    bound = (2**31 - 2) * DAY if by_days else 2**63 - 10 * DAY  # months and zones blur the sum by less
+    fits = f"abs({{1}} {sign} {{2}}) < {bound}e0"
+    if time.type == DATE and other.type == CALENDAR:
+        fits += f" AND NOT ({_HAS_TIME.replace('{1}', '{3}')})"
+    checked = sql(f"CASE WHEN {fits} THEN {{0}} END", time.type, time, ends[0], ends[1], other, nullable=True)
+    return Invocation(call.name, (checked, other), context)
 
 
 def _goes_second(left: Expr, right: Expr) -> bool:
@@ -130,8 +172,9 @@ def _move(call: Invocation, sign: str) -> Expr:
         return plus_months(context, time, span).named(name)
     if time.type == DATE and span.type == CALENDAR:
         error = raising("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION", "Cannot add a time of day to a date.")
-        has_time = "hour({1}) <> 0 OR minute({1}) <> 0 OR microsecond({1}) <> 0"
-        template = f"CASE WHEN {has_time} THEN {error} ELSE CAST({{0}} + {{1}} AS DATE) END"
+        template = (
+            f"CASE WHEN {{0}} IS NOT NULL AND ({_HAS_TIME}) THEN {error} ELSE CAST({{0}} + {{1}} AS DATE) END"
+        )
         return sql(template, DATE, time, span).named(name)
     start = expect(call, 0, TIMESTAMP, TIMESTAMP_NTZ)
     if span.type == CALENDAR:
@@ -176,3 +219,11 @@ def _scale(call: Invocation, operator: str, trying: bool) -> Expr:
     return interval_from("{0}", type_, exact, trying=trying).named(
         f"({span.name} {operator} {call.args[1].name})"
     )
+
+
+limit(
+    "try_add try_subtract date_add add_months",
+    "A date past the year 5,881,580 is null from the `try_` forms and an error from the others, where "
+    "Spark's wraps around. Adding months stops at the year 294,247, as timestamps do, and the `try_` forms "
+    "give null from ten days before that.",
+)

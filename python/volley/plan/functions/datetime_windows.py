@@ -53,7 +53,9 @@ def _window(call: Invocation) -> Expr:
         return window_from(latest)
     # A row goes to each window that holds it, and so a row with no time goes to none.
     starts = sql(f"range({{0}}, {{1}} - {length}, -{slide})", T.ArrayType(LONG, False), latest, micros)
-    rows = rows_of(transformed(starts, lambda start: make_struct(["window"], [window_from(start)])))
+    rows = rows_of(transformed(starts, lambda start: make_struct(["window"], [window_from(start)]))).named(
+        "window"
+    )
     return sql("{0}", window_from(latest).type, rows, nullable=slide < length)
 
 

@@ -9,7 +9,7 @@ from volley.plan.expressions import Column, Expr, rewrite
 from volley.plan.functions.array_sets import distinct
 from volley.plan.functions.arrays import ASCENDING_NULLS_LAST, concatenated, has_null, in_order, zipped
 from volley.plan.functions.casts import cast
-from volley.plan.functions.coercion import unify
+from volley.plan.functions.coercion import Widening, unify
 from volley.plan.functions.maps import entries_of, from_pairs, make_map
 from volley.plan.functions.nested import array_type, lambda_of, make_struct, map_type, once
 from volley.plan.functions.predicates import same_shape
@@ -185,7 +185,7 @@ def _map_transform(call: Invocation, lambdas: _Lambdas) -> Expr:
 def _map_zip_with(call: Invocation, lambdas: _Lambdas) -> Expr:
     types = [map_type(call, index) for index in (0, 1)]
     key_arrays = [keys_and_values(map_)[0] for map_ in call.args[:2]]
-    key_arrays = unify(call.context, key_arrays, promote_strings=False, condition="MAP_ZIP_WITH_DIFF_TYPES")
+    key_arrays = unify(call.context, key_arrays, Widening.ANSI, condition="MAP_ZIP_WITH_DIFF_TYPES")
 
     def merged(key: Expr) -> Expr:
         values = [

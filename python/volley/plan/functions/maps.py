@@ -5,7 +5,7 @@ from pyspark.sql import types as T
 from volley.plan.errors import invalid
 from volley.plan.expressions import Expr
 from volley.plan.functions.casts import cast
-from volley.plan.functions.coercion import common_type, expect, unify
+from volley.plan.functions.coercion import Widening, common_type, expect, unify
 from volley.plan.functions.literals import integer
 from volley.plan.functions.nested import array_type, make_array, map_type
 from volley.plan.functions.table import Invocation, function, invoke, sql, text
@@ -88,7 +88,8 @@ def _map_and_key(call: Invocation) -> tuple[Expr, Expr]:
     type_, key = map_type(call, 0), call.args[1]
     if call.name == "[]":
         return call.args[0], expect(call, 1, type_.keyType)
-    common = common_type([type_.keyType, key.type], promote_strings=False)
+    widening = Widening.DECIMALS if call.name == "map_contains_key" else Widening.TIGHTEST
+    common = common_type([type_.keyType, key.type], widening)
     if common is None:
         raise invalid(
             "DATATYPE_MISMATCH.MAP_FUNCTION_DIFF_TYPES",

@@ -4,7 +4,7 @@ from pyspark.sql import types as T
 
 from volley.plan import types
 from volley.plan.errors import invalid
-from volley.plan.expressions import Apply, Expr, RowContext, columns_in
+from volley.plan.expressions import Draw, Expr, RowContext, columns_in
 from volley.plan.functions.casts import written_cast
 from volley.plan.functions.coercion import expect
 from volley.plan.functions.literals import literal, null
@@ -33,17 +33,17 @@ def _cast(call: Invocation) -> Expr:
 
 
 def _uniform(call: Invocation, stream: int) -> Expr:
-    """In [0, 1). With a seed it is a function of the row's place, so that a query can be run again."""
-    if not call.args:
-        return Apply(template="random()", type=DOUBLE, nullable=False, volatile=True)
+    """In [0, 1). It is a function of the row's place, so that a query can be run again."""
     if columns_in(call.args):
         raise invalid("SEED_EXPRESSION_IS_UNFOLDABLE", f"The seed of {call.name} must be a constant.")
-    if call.args[0].type not in (INT, LONG, NULL):
+    if call.args and call.args[0].type not in (INT, LONG, NULL):
         raise call.mismatch(0, "an integer")
-    seed = literal(call.constant(0) or 0, LONG)
+    seed = literal((call.constant(0) or 0) if call.args else call.context.seeds.next(), LONG)
     mixed = f"hash(xor(hash(xor(hash({{0}}), hash({{1}}) >> 1)), {stream}::UBIGINT))"
     ordinal = RowContext(type=LONG, kind="ordinal", nullable=False)
-    return sql(f"CAST({mixed} >> 11 AS DOUBLE) / {2**53}", DOUBLE, ordinal, seed)
+    return Draw(
+        template=f"CAST({mixed} >> 11 AS DOUBLE) / {2**53}", type=DOUBLE, nullable=False, args=(ordinal, seed)
+    )
 
 
 @function("rand random", 0, 1, label=lambda call: "rand" + call_label(call).removeprefix(call.name))
@@ -58,8 +58,6 @@ def _randn(call: Invocation) -> Expr:
 
 @function("uuid", 0, 1, label="uuid()")
 def _uuid(call: Invocation) -> Expr:
-    if not call.args:
-        return Apply(template="CAST(uuid() AS VARCHAR)", type=STRING, nullable=False, volatile=True)
     digits = "md5({0} || ' ' || {1})"
     template = rf"regexp_replace({digits}, '(.{{{{8}}}})(....).(...).(...)', '\1-\2-4\3-8\4-')"
     return sql(template, STRING, _uniform(call, 3), _uniform(call, 4))
@@ -117,6 +115,7 @@ def _assert_true(call: Invocation) -> Expr:
 
 limit(
     "rand random randn uuid",
-    "A seed gives the same values on every run and for any number of threads, but not Spark's.",
+    "A seed gives the same values on every run and for any number of threads, but not Spark's. "
+    "Inside a lambda it has no effect.",
 )
 limit("monotonically_increasing_id", "Numbers rows from 0 with no gaps.")

@@ -7,6 +7,7 @@ from pyspark.sql.types import DataType
 
 from volley.plan.errors import invalid
 from volley.plan.expressions import Column, Expr, Lambda, Literal, MakeStruct, column_for
+from volley.plan.functions.numbers import FLOATING
 from volley.plan.functions.table import Invocation, sql
 from volley.plan.functions.templates import fields_of, slots, transformed, unless_null
 from volley.plan.types import BOOLEAN, NULL, contains, quoted, to_duckdb
@@ -75,3 +76,15 @@ def sortable(value: Expr) -> Expr:
 def _null_first(value: Expr) -> Expr:
     present = sql("{0} IS NOT NULL", BOOLEAN, value, nullable=False)
     return make_struct(("present", "value"), (present, sortable(value)))
+
+
+def without_negative_zeros(value: Expr) -> Expr:
+    """As Spark gives back a key of a group."""
+    if not contains(value.type, FLOATING):
+        return value
+    if isinstance(value.type, T.ArrayType):
+        return transformed(value, without_negative_zeros)
+    if isinstance(value.type, T.StructType):
+        fields = [without_negative_zeros(field) for field in fields_of(value)]
+        return unless_null(value, make_struct(value.type.names, fields))
+    return sql("{0} + 0", value.type, value)

@@ -24,7 +24,9 @@ def _rank(call: Invocation) -> Expr:
 
 def _constant_integer(call: Invocation, index: int) -> int:
     value = call.constant(index)
-    if value is None or not isinstance(call.args[index].type, T.IntegralType):
+    if value is None or not isinstance(
+        call.args[index].type, T.IntegerType if call.name == "ntile" else T.IntegralType
+    ):
         raise call.mismatch(index, quoted(INT))
     return int(value)
 

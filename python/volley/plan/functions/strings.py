@@ -17,6 +17,14 @@ _LONGEST = integer(2**31 - 1)
 _IS_ASCII = "strlen({0}) = length({0})"
 
 
+# A character whose replacement is NUL is dropped.
+_DROPPED = "list_filter(string_split({1}, ''), lambda c: translate(c, {1}, {2}) = chr(0))"
+_TRANSLATE = (
+    f"translate(CASE WHEN contains({{2}}, chr(0)) THEN translate({{0}}, array_to_string({_DROPPED}, ''), '') "
+    "ELSE {0} END, {1}, {2})"
+)
+
+
 def _unless_ascii(template: str, other: str) -> str:
     return f"CASE WHEN {_IS_ASCII} THEN {template} ELSE {other}({{0}}) END"
 
@@ -34,7 +42,7 @@ define("chr char", [LONG], STRING, "CASE WHEN {0} < 0 THEN '' ELSE chr(CAST({0} 
 define("space", [INT], STRING, "repeat(' ', {0})")
 define("repeat", [STRING, INT], STRING, "repeat({0}, {1})")
 define("replace", [STRING, STRING, STRING], STRING, "replace({0}, {1}, {2})", defaults=[""])
-define("translate", [STRING, STRING, STRING], STRING, "translate({0}, {1}, {2})")
+define("translate", [STRING, STRING, STRING], STRING, _TRANSLATE)
 define("instr", [STRING, STRING], INT, "CAST(instr({0}, {1}) AS INTEGER)")
 define("substring_index", [STRING, STRING, INT], STRING, "substring_index")
 define("soundex", [STRING], STRING, "soundex")

@@ -9,7 +9,7 @@ from pyspark.sql.types import DataType
 
 from volley.plan.context import Context
 from volley.plan.errors import invalid
-from volley.plan.expressions import Apply, Expr, Lambda, Literal, columns_in, is_volatile
+from volley.plan.expressions import Apply, Expr, Lambda, Literal, RowContext, columns_in, walk
 from volley.plan.types import STRING, quoted, to_duckdb
 
 
@@ -31,7 +31,7 @@ class Invocation:
     def constant(self, index: int) -> Any:
         """The value of an argument that must be the same for every row."""
         arg = self.args[index]
-        if columns_in([arg]) or is_volatile(arg):
+        if columns_in([arg]) or any(isinstance(part, RowContext) for part in walk([arg])):
             raise invalid(
                 "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT",
                 f'Argument {index + 1} of {self.name} must be a constant, but is "{arg.name}".',

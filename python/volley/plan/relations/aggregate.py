@@ -11,17 +11,19 @@ from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Column, Expr
 from volley.plan.frame import Frame
 from volley.plan.functions.grouping import GROUPING
+from volley.plan.functions.nested import without_negative_zeros
 from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, SqlPlan, StepPlan, Unary, select_list
-from volley.plan.relations.computed import check_plain, numbered
+from volley.plan.relations.computed import check_no_window, check_plain, numbered
 from volley.plan.relations.gather import gathered
 from volley.plan.relations.lifting import compute, lift
 from volley.plan.relations.project import project
 from volley.plan.relations.scalar_udfs import Inputs, as_arguments, described
+from volley.plan.relations.settled import reads_places, sorted_by
 from volley.plan.render import misplaced
 from volley.plan.resolve import Item
 from volley.plan.steps import Execution, Step, Stream, arrow_schema
-from volley.plan.types import contains
+from volley.plan.types import LONG, contains
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ class Aggregate(Grouped, SqlPlan):
         table = lowering.table(plan, E.columns_in([*self.keys.values(), *calls.values(), *order]))
         by = ordinal.sql if order else ""
         values = {column: lowering.render.aggregate(call, order=by) for column, call in calls.items()}
-        values |= {column: source.sql for column, source in self.keys.items()}
+        values |= {c: lowering.render(without_negative_zeros(source)) for c, source in self.keys.items()}
         sets = [", ".join(key.sql for key in keys) for keys in self.sets or [tuple(self.keys.values())]]
         groups = (
             f"GROUPING SETS ({', '.join(f'({keys})' for keys in sets)})" if self.sets else sets[0] or "()"
@@ -111,6 +113,7 @@ def aggregate(
     for key in keys:
         if aggregates_in([key]):
             raise invalid("GROUP_BY_AGGREGATE", f'The aggregate "{key.name}" cannot be a grouping key.')
+        check_no_window([key])
         if contains(key.type, MapType):
             raise refused(f'grouping by "{key.name}", which holds a map')
     distinct = list(dict.fromkeys(keys))
@@ -123,6 +126,8 @@ def aggregate(
         plan, (), inputs=(frame,), selects=True, grouped_by=dict(zip(distinct, outputs, strict=True))
     )
     plan, exprs = over_groups(grouped, [item.expr for item in items])
+    if reads_places(exprs):
+        plan = sorted_by(plan, outputs)
     plan, columns = project(plan, [item._replace(expr=expr) for item, expr in zip(items, exprs, strict=True)])
     renamed = dict(zip(sources, outputs, strict=True))
     return dataclasses.replace(grouped, plan=plan, columns=tuple(columns), renamed=renamed)
@@ -168,12 +173,20 @@ def _with_calls(plan: Plan, calls: Mapping[Expr, Column], keys: Mapping[Expr, Co
                 raise invalid(
                     "UNSUPPORTED_GROUPING_EXPRESSION", f"{call.name} needs keys of a rollup or a cube."
                 )
+            if call.type == LONG and call.args not in ((), tuple(keys)):
+                raise invalid("GROUPING_ID_COLUMN_MISMATCH", f"{call.name} must list all the keys, in order.")
             built_in[column] = call.with_args(plan.keys[keys[arg]] for arg in call.args or keys)
             continue
         if isinstance(call, E.AggregateCall) and call.needs_window:
             raise misplaced(call)
         if aggregates_in(call.args):
             raise invalid("NESTED_AGGREGATE_FUNCTION", f'"{call.name}" has an aggregate in its argument.')
+        check_no_window(call.args)
+        if reads_places(call.args):
+            raise invalid(
+                "AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION",
+                f'"{call.name}" has a nondeterministic argument. Select that as a column first.',
+            )
         source, args = lift(source, call.args)
         check_plain(args)
         if isinstance(call, E.UdfCall):

@@ -15,10 +15,11 @@ from volley.plan.functions.table import invoke, sql
 from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, Rename, RowWise, SqlPlan, select_list
 from volley.plan.relations.aggregate import over_groups
-from volley.plan.relations.computed import Extend, numbered
+from volley.plan.relations.computed import Extend, check_no_window, numbered
 from volley.plan.relations.lifting import compute, lift
 from volley.plan.relations.order import Repartition, Sort, explicit_partition, one_partition, stable_sort
 from volley.plan.relations.scalar_udfs import ScalarUdfs
+from volley.plan.relations.settled import settled
 from volley.plan.relations.windows import WHOLE_PARTITION
 from volley.plan.resolve import Resolver, Scope
 from volley.plan.sort_keys import sort_key
@@ -42,7 +43,9 @@ class Limit(RowWise, SqlPlan):
 
 def sort(scope: Scope, frame: Frame, keys: Sequence[S.Syntax], *, within_partitions: bool = False) -> Frame:
     resolver = Resolver(scope, frame, sees_dropped=True)
-    plan, exprs = lift(*over_groups(frame, [resolver.sort_key(key) for key in keys]))
+    exprs: Sequence[E.Expr] = [resolver.sort_key(key) for key in keys]
+    check_no_window(exprs)
+    plan, exprs = lift(*over_groups(dataclasses.replace(frame, plan=settled(frame, exprs)), exprs))
     # DuckDB would take a constant key for a position in the select list.
     plan, values = compute(plan, [key.args[0] for key in exprs])
     exprs = [key.with_args([value]) for key, value in zip(exprs, values, strict=True)]
@@ -66,6 +69,7 @@ def _limited(plan: Plan, count: int | None, offset: int) -> Plan:
 
 
 def tail(frame: Frame, count: int) -> Frame:
+    count = max(count, 0)
     plan, ordinal = numbered(frame.plan)
     last = limit(frame.derive(Sort(plan, (sort_key(ordinal, ascending=False),))), count)
     return frame.derive(Sort(last.plan, (ordinal,)))

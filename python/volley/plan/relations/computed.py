@@ -74,6 +74,12 @@ def check_plain(exprs: Iterable[Expr]) -> None:
             raise misplaced(part)
 
 
+def check_no_window(exprs: Iterable[Expr]) -> None:
+    for part in E.walk(exprs):
+        if isinstance(part, E.WindowCall):
+            raise misplaced(part)
+
+
 def extend(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, list[Column]]:
     """A column for each of `exprs`, which hold nothing that needs lifting. A column stands for itself."""
     columns = [expr if isinstance(expr, Column) else E.column_for(expr) for expr in exprs]

@@ -9,6 +9,7 @@ import pyarrow as pa
 from volley.files.sources import Comparison
 from volley.plan import expressions as E
 from volley.plan import syntax as S
+from volley.plan.errors import refused
 from volley.plan.expressions import Column, Expr, conjuncts
 from volley.plan.frame import Frame
 from volley.plan.functions.literals import TRUE
@@ -19,6 +20,7 @@ from volley.plan.relations.computed import Extend, check_plain, extend
 from volley.plan.relations.join_plan import Join
 from volley.plan.relations.lifting import compute, lift, needs_lifting
 from volley.plan.relations.scalar_udfs import ScalarUdfs
+from volley.plan.relations.settled import settled
 from volley.plan.relations.sources import Scan
 from volley.plan.render import misplaced
 from volley.plan.resolve import Resolver, Scope
@@ -73,7 +75,8 @@ class Apart(RowWise, StepPlan):
 
 def where(scope: Scope, frame: Frame, condition: S.Syntax) -> Frame:
     """After a grouping this is HAVING."""
-    plan, (expr,) = over_groups(frame, [Resolver(scope, frame, sees_dropped=True).condition(condition)])
+    expr = Resolver(scope, frame, sees_dropped=True).condition(condition)
+    plan, (expr,) = over_groups(dataclasses.replace(frame, plan=settled(frame, [expr])), [expr])
     # A step cannot read an outer query's columns, so those tests stay above any UDF.
     correlated = [part for part in conjuncts(expr) if not scope.correlated.isdisjoint(E.columns_in([part]))]
     if not correlated:
@@ -115,6 +118,8 @@ def _between_columns(scope: Scope, plan: Plan, condition: Expr) -> tuple[Plan, E
 
 def filtered(plan: Plan, condition: Expr) -> Plan:
     for part in E.walk([condition]):
+        if E.is_time_window(part):
+            raise refused("window() in a filter; select it first")
         if isinstance(part, E.WindowCall | E.Generator):
             raise misplaced(part)
     parts = list(conjuncts(condition))

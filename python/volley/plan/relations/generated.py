@@ -12,7 +12,7 @@ from volley.plan.errors import invalid
 from volley.plan.expressions import Column, Expr
 from volley.plan.frame import Frame
 from volley.plan.functions.casts import cast
-from volley.plan.functions.coercion import common_type
+from volley.plan.functions.coercion import Widening, common_type
 from volley.plan.functions.generators import rows_of
 from volley.plan.functions.table import lookup
 from volley.plan.lowering import Lowering
@@ -44,11 +44,14 @@ def _constant(scope: Scope, node: S.Syntax, condition: str) -> Expr:
     return value
 
 
-def whole_number(scope: Scope, node: S.Syntax, condition: str) -> int:
+def whole_number(scope: Scope, node: S.Syntax, condition: str, kind: type = IntegralType) -> int:
     value = _constant(scope, node, condition)
-    number = scope.context.constant(value) if isinstance(value.type, IntegralType) else None
+    number = scope.context.constant(value) if isinstance(value.type, kind) else None
     if number is None:
-        raise invalid(condition, f'"{value.name}" must be a whole number.')
+        raise invalid(
+            condition,
+            f'"{value.name}" must be a whole number{" of the type int" * (kind is not IntegralType)}.',
+        )
     return int(number)
 
 
@@ -61,7 +64,7 @@ def values(scope: Scope, rows: Sequence[Sequence[S.Syntax]]) -> Frame:
             _constant(scope, node, "INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE")
             for node in nodes
         ]
-        if (type_ := common_type((cell.type for cell in cells), promote_strings=False)) is None:
+        if (type_ := common_type((cell.type for cell in cells), Widening.DECIMALS)) is None:
             raise invalid(
                 "INVALID_INLINE_TABLE.INCOMPATIBLE_TYPES_IN_INLINE_TABLE",
                 f"Column {at} of VALUES has no common type.",

@@ -4,8 +4,6 @@ import dataclasses
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from pyspark.sql.types import BooleanType, NullType
-
 from volley.plan import expressions as E
 from volley.plan import syntax as S
 from volley.plan.errors import invalid, refused
@@ -92,11 +90,11 @@ def _condition(scope: Scope, left: Frame, right: Frame, condition: S.Syntax | No
         return node
 
     expr = resolver(TRUE if condition is None else one_each(condition))
-    if not isinstance(expr.type, BooleanType | NullType):
+    if expr.type != BOOLEAN:
         raise invalid(
             "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE", f'The join condition "{expr.name}" is {quoted(expr.type)}.'
         )
-    return resolver.condition(expr)
+    return expr
 
 
 def _plan(left: Plan, right: Plan, kind: Kind, condition: Expr) -> Plan:

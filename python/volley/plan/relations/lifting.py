@@ -94,11 +94,9 @@ class _Lifter:
         return column
 
     def _generator(self, generator: E.Generator) -> Expr:
+        if not E.is_time_window(generator):
+            raise misplaced(generator)
         self.plan, columns = explode(self.plan, generator.with_args([self.lift(generator.args[0], None)]))
-        if len(columns) != 1:
-            raise invalid(
-                "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS", f'"{generator.name}" gives several columns.'
-            )
         return columns[0]
 
     def _conditional(self, expr: E.Case | E.Coalesce, guard: Column | None) -> Expr:

@@ -8,7 +8,7 @@ from pyspark.sql import types as T
 from volley.plan import expressions as E
 from volley.plan import syntax as S
 from volley.plan.context import Context
-from volley.plan.errors import refused
+from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Expr
 from volley.plan.frame import Frame, split_name
 from volley.plan.functions.casts import cast
@@ -50,14 +50,11 @@ def _key(column: Expr) -> tuple[Expr, str]:
     return column, column.name.lower()
 
 
-def _filled(context: Context, column: Expr, value: Expr) -> Expr:
+def _filled(context: Context, column: Expr, value: Expr, *, alone: bool) -> Expr:
     filled = invoke(context, "coalesce", nan_as_null(column), cast(context, value, column.type))
-    # Classic Spark sends the number as a double, and the cast of a double to an integer counts as nullable.
-    return (
-        dataclasses.replace(filled, nullable=column.nullable)
-        if isinstance(column.type, T.IntegralType)
-        else filled
-    )
+    # Classic Spark sends a lone number as a double, whose cast to an integer counts as nullable.
+    as_double = alone and isinstance(column.type, T.IntegralType)
+    return dataclasses.replace(filled, nullable=column.nullable) if as_double else filled
 
 
 def fill(scope: Scope, frame: Frame, names: Sequence[str], values: Sequence[Expr]) -> Frame:
@@ -67,9 +64,17 @@ def fill(scope: Scope, frame: Frame, names: Sequence[str], values: Sequence[Expr
         pairs = [(column, values[0]) for column in columns if _suits(values[0], column)]
     else:
         pairs = list(zip(columns, values, strict=True))
+        if not all(isinstance(column, E.Column) for column in columns):
+            raise invalid(
+                "UNSUPPORTED_FEATURE.REPLACE_NESTED_COLUMN", "A field of a struct cannot be filled."
+            )
     own = [(column, value) for column, value in pairs if isinstance(column, E.Column)]
     return _with_changes(
-        frame, {_key(column): _filled(scope.context, column, value) for column, value in own}
+        frame,
+        {
+            _key(column): _filled(scope.context, column, value, alone=len(values) == 1)
+            for column, value in own
+        },
     )
 
 

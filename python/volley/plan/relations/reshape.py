@@ -11,7 +11,7 @@ from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Expr
 from volley.plan.frame import Frame
 from volley.plan.functions.casts import NESTED, cast
-from volley.plan.functions.coercion import common_type
+from volley.plan.functions.coercion import Widening, common_type
 from volley.plan.functions.generators import rows_of
 from volley.plan.functions.literals import literal
 from volley.plan.functions.nested import make_array, make_struct
@@ -108,7 +108,7 @@ def unpivot(
         values = [Item(column) for column in frame.columns if column not in kept]
     if not values:
         raise invalid("UNPIVOT_REQUIRES_VALUE_COLUMNS", "There must be at least one column to unpivot.")
-    type_ = common_type((value.expr.type for value in values), promote_strings=False)
+    type_ = common_type((value.expr.type for value in values), Widening.ANSI)
     if type_ is None:
         found = ", ".join(dict.fromkeys(quoted(value.expr.type) for value in values))
         raise invalid(

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from volley.plan import syntax as S
 from volley.plan.errors import invalid
-from volley.plan.expressions import Column, Expr, Generator, is_volatile
+from volley.plan.expressions import Column, Expr, Generator
 from volley.plan.frame import Frame
 from volley.plan.relations.aggregate import aggregate, aggregates_in
 from volley.plan.relations.project import project
+from volley.plan.relations.settled import settled
 from volley.plan.resolve import Item, Resolver, Scope
 
 
@@ -18,31 +19,35 @@ def select(scope: Scope, frame: Frame, entries: Sequence[S.Syntax]) -> Frame:
 
 def select_list_items(scope: Scope, frame: Frame, entries: Sequence[S.Syntax]) -> list[Item]:
     """An entry may use the alias of an earlier one, where no column has that name."""
-    aliases: dict[str, Expr] = {}
+    aliases: dict[str, S.Syntax] = {}
     resolver = Resolver(scope, frame, last=aliases)
     items: list[Item] = []
     for entry in entries:
         items += resolver.items([entry])
-        if (
-            isinstance(entry, S.Alias)
-            and not isinstance(value := items[-1].expr, Generator)
-            and not is_volatile(value)
-        ):
-            aliases[value.name.lower()] = value.named(f"lateralAliasReference({value.name})")
+        if isinstance(entry, S.Alias) and not isinstance(value := items[-1].expr, Generator):
+            key, reference = value.name.lower(), value.named(f"lateralAliasReference({value.name})")
+            aliases[key] = _ambiguous(value.name) if key in aliases else reference
     return items
+
+
+def _ambiguous(name: str) -> S.Syntax:
+    def resolve(resolver: Resolver) -> Expr:
+        raise invalid("AMBIGUOUS_LATERAL_COLUMN_ALIAS", f"Two earlier entries are named `{name}`.")
+
+    return S.Deferred(resolve)
 
 
 def select_items(frame: Frame, items: Sequence[Item]) -> Frame:
     if aggregates_in(item.expr for item in items):
         return aggregate(frame, [], items)
-    return frame.derive(*project(frame.plan, items))
+    return frame.derive(*project(settled(frame, (item.expr for item in items)), items))
 
 
 def with_columns(scope: Scope, frame: Frame, aliases: Sequence[S.Alias]) -> Frame:
-    items = Resolver(scope, frame).items(aliases)
+    items = select_list_items(scope, frame, aliases)
     if aggregates_in(item.expr for item in items):
         return aggregate(frame, [], [*map(Item, frame.columns), *items])
-    plan, columns = project(frame.plan, items)
+    plan, columns = project(settled(frame, (item.expr for item in items)), items)
     new = {column.name.lower(): column for column in columns}
     if len(new) < len(columns):
         raise invalid("COLUMN_ALREADY_EXISTS", "withColumns was given one name twice.")

@@ -14,6 +14,7 @@ from volley.plan.expressions import Column, Expr
 from volley.plan.frame import Frame, spelled
 from volley.plan.functions.casts import cast
 from volley.plan.functions.coercion import common_type
+from volley.plan.functions.nested import without_negative_zeros
 from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, SqlPlan, Unary, select_list
 from volley.plan.relations.computed import numbered
@@ -55,7 +56,12 @@ class Combination(SqlPlan):
         selects = []
         for plan, values in self.branches:
             table = lowering.table(plan, E.columns_in(values[at] for at in read))
-            computed = {self.outputs[at]: lowering.render(values[at]) for at in read}
+            computed = {
+                self.outputs[at]: lowering.render(
+                    values[at] if self.appends else without_negative_zeros(values[at])
+                )
+                for at in read
+            }
             selects.append(f"SELECT {select_list(computed, computed)} FROM {table}")
         return f" {self.operator} ".join(selects)
 
@@ -78,7 +84,12 @@ class Distinct(Unary, SqlPlan):
             return f"SELECT {select_list(needed)} FROM {table} LIMIT 1"
         keys = ", ".join(key.sql for key in self.keys)
         by = "".join(f" ORDER BY {column.sql}" for column in order)
-        return f"SELECT DISTINCT ON ({keys}) {select_list(needed)} FROM {table}{by}"
+        values = {
+            key: lowering.render(zeroed)
+            for key in self.keys
+            if (zeroed := without_negative_zeros(key)) is not key
+        }
+        return f"SELECT DISTINCT ON ({keys}) {select_list(needed, values)} FROM {table}{by}"
 
 
 def _require_comparable(columns: Iterable[Column]) -> None:

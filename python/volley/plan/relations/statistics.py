@@ -25,10 +25,18 @@ DESCRIBED = ("count", "mean", "stddev", "min", "max")
 SUMMARISED = ("count", "mean", "stddev", "min", "25%", "50%", "75%", "max")
 
 
+def _as_if_through_a_double(context: Context, decimal: Expr) -> Expr:
+    """Spark's text of a percentile has the digits of a double, whatever the decimal's scale."""
+    template = r"regexp_replace({1}, '(\.[0-9]*?)0*$', '\1')"
+    bare = sql(f"rtrim({template}, '.')", STRING, decimal, cast(context, decimal, STRING))
+    return sql("{1} || if(contains({1}, '.') OR abs({0}) >= 1e7, '', '.0')", STRING, decimal, bare)
+
+
 def _statistic(context: Context, name: str, column: Expr) -> Expr:
     number = cast(context, column, DOUBLE, trying=True) if column.type == STRING else column
     if percent := re.fullmatch(r"(\d+\.?\d*|\.\d+)%", name):
-        return invoke(context, "approx_percentile", number, literal(float(percent[1]) / 100, DOUBLE))
+        value = invoke(context, "approx_percentile", number, literal(float(percent[1]) / 100, DOUBLE))
+        return _as_if_through_a_double(context, value) if isinstance(value.type, T.DecimalType) else value
     match name.lower():
         case "count" | "min" | "max" | "approx_count_distinct":
             return invoke(context, name, column)

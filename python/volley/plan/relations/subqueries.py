@@ -44,6 +44,10 @@ def subquery(
     )
 
 
+def _label(kind: str, scope: Scope) -> str:
+    return f"{kind}({', '.join(column.name for column in in_order(scope.correlated))})"
+
+
 def _planned(resolver: Resolver, inner: Inner) -> tuple[Scope, Frame]:
     scope = Scope(resolver.context, resolver)
     return scope, inner(scope)
@@ -64,7 +68,7 @@ def scalar(inner: Inner) -> S.Syntax:
             f"SELECT CASE WHEN count(*) > 1 THEN {too_many} ELSE first(one) END FROM ({{query}}) AS q(one)"
         )
         return subquery(scope, frame.plan, frame.columns, template, frame.columns[0].type).named(
-            "scalarsubquery()"
+            _label("scalarsubquery", scope)
         )
 
     return S.Deferred(resolve)
@@ -77,7 +81,7 @@ def _any_row(scope: Scope, plan: Plan) -> Expr:
 def exists(inner: Inner) -> S.Syntax:
     def resolve(resolver: Resolver) -> Expr:
         scope, frame = _planned(resolver, inner)
-        return _any_row(scope, frame.plan).named("exists()")
+        return _any_row(scope, frame.plan).named(_label("exists", scope))
 
     return S.Deferred(resolve)
 
@@ -102,7 +106,7 @@ def is_in(values: Sequence[S.Syntax], inner: Inner) -> S.Syntax:
         )
         if len(pairs) > 1 and nullable:
             found = _null_only_if_undecided(found, scope, plan, columns)
-        return found.named(f"({', '.join(value.name for value in sought)} IN (listquery()))")
+        return found.named(f"({', '.join(value.name for value in sought)} IN ({_label('listquery', scope)}))")
 
     return S.Deferred(resolve)
 

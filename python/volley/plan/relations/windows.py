@@ -15,6 +15,7 @@ from volley.plan.relations.computed import check_plain, extend, numbered
 from volley.plan.relations.gather import gathered
 from volley.plan.relations.order import Sort, stable_sort
 from volley.plan.relations.scalar_udfs import Inputs, as_arguments, described
+from volley.plan.render import as_key
 from volley.plan.sort_keys import sort_key
 from volley.plan.steps import Execution, Step, Stream, arrow_schema
 from volley.plan.types import LONG
@@ -69,8 +70,11 @@ def _window_sql(window: WindowCall, ties: Sequence[Expr], lowering: Lowering) ->
     if by_offsets and isinstance(key, T.ByteType | T.ShortType | T.IntegerType):
         order = (order[0].with_args([sql("CAST({0} AS BIGINT)", LONG, *order[0].args)]),)
     clauses = [
-        f"{words} {', '.join(map(lowering.render, keys))}"
-        for words, keys in (("PARTITION BY", partition), ("ORDER BY", [*order, *ties]))
+        f"{words} {', '.join(keys)}"
+        for words, keys in (
+            ("PARTITION BY", [as_key(key, lowering.render(key)) for key in partition]),
+            ("ORDER BY", [lowering.render(key) for key in (*order, *ties)]),
+        )
         if keys
     ]
     if call.framed:

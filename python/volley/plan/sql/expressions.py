@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 from sqlglot import exp
@@ -32,6 +32,7 @@ class Bindings:
     windows: Mapping[str, exp.Window] = field(default_factory=dict)
     tables: Mapping[str, Frame] = field(default_factory=dict)
     computed: Mapping[exp.Expr, Syntax] = field(default_factory=dict)  # what stands for a piece of the text
+    in_query: bool = True  # as against the text of F.expr
 
     def read(self, node: exp.Expr) -> Syntax:
         if self.computed and node in self.computed:
@@ -60,7 +61,7 @@ def parse_expression(text: str) -> Syntax:
     parser = Parser(dialect=DIALECT)
     with parser.reading(text):
         node = parser.named_expression()
-    return Bindings().read(node)
+    return Bindings(in_query=False).read(node)
 
 
 Reader = Callable[..., Syntax]
@@ -79,6 +80,13 @@ def _reads(kind: type[exp.Expr], names: str) -> Callable[[Reader], Reader]:
 
 def _operator(name: str) -> Reader:
     return lambda bindings, *nodes: bindings.call(name, *nodes)
+
+
+def _cast(bindings: Bindings, node: exp.Expr, to: exp.Expr, *, trying: bool) -> Syntax:
+    value = inner = bindings.read(node)
+    if bindings.in_query and isinstance(inner, S.Cast):  # there a column keeps its name through only one
+        value = S.Deferred(lambda resolver: resolver(inner))
+    return S.Cast(value, parse_lone_type(to.name), trying)
 
 
 def _not(value: Syntax) -> Syntax:
@@ -117,12 +125,8 @@ _reads(exp.Boolean, "this")(lambda _, value: literal(value, BOOLEAN))
 _reads(exp.Literal, "this is_string")(
     lambda _, text, quoted: literal(text, STRING) if quoted else number(text)
 )
-_reads(exp.Cast, "this to")(
-    lambda bindings, value, to: S.Cast(bindings.read(value), parse_lone_type(to.name))
-)
-_reads(exp.TryCast, "this to")(
-    lambda bindings, value, to: S.Cast(bindings.read(value), parse_lone_type(to.name), True)
-)
+_reads(exp.Cast, "this to")(partial(_cast, trying=False))
+_reads(exp.TryCast, "this to")(partial(_cast, trying=True))
 _reads(exp.Alias, "this alias")(lambda bindings, value, name: S.Alias(bindings.read(value), names_of([name])))
 _reads(exp.Aliases, "this expressions")(
     lambda bindings, value, names: S.Alias(bindings.read(value), names_of(names))

@@ -24,13 +24,14 @@ _MOST_SETS = 4096
 
 def position(node: exp.Expr, count: int, condition: str) -> int | None:
     """The index that a bare whole number stands for, in a select list of `count` entries."""
-    if not (isinstance(node, exp.Literal) and not node.is_string and node.name.isdigit()):
+    digits = node.this if isinstance(node, exp.Neg) else node
+    if not (isinstance(digits, exp.Literal) and not digits.is_string and digits.name.isdigit()):
         return None
-    if not 1 <= int(node.name) <= count:
+    if not 1 <= (number := int(digits.name) * (1 if digits is node else -1)) <= count:
         raise invalid(
-            condition, f"The position {node.name} is not in the select list, which has {count} entries."
+            condition, f"The position {number} is not in the select list, which has {count} entries."
         )
-    return int(node.name) - 1
+    return number - 1
 
 
 def time_windows(clause: exp.Group | None) -> list[exp.Expr]:

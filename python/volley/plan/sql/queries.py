@@ -4,12 +4,14 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+from pyspark.sql.types import IntegerType
 from sqlglot import exp
 
 from volley.plan import expressions as E
 from volley.plan import syntax as S
 from volley.plan.errors import invalid, refused, unparsable
 from volley.plan.frame import Frame
+from volley.plan.functions.literals import null
 from volley.plan.relations import arrange, sets
 from volley.plan.relations.aggregate import aggregate, aggregates_in, over_groups
 from volley.plan.relations.filter import where
@@ -21,6 +23,7 @@ from volley.plan.sql.dialect import described, parts
 from volley.plan.sql.expressions import Bindings
 from volley.plan.sql.grouping import grouping, position, time_windows, with_time_window
 from volley.plan.sql.tables import Tables, aliased
+from volley.plan.types import BOOLEAN
 
 _OPERATORS: dict[type[exp.Expr], sets.Operator] = {
     exp.Union: "UNION",
@@ -35,11 +38,19 @@ def plan_query(scope: Scope, bindings: Bindings, node: exp.Expr) -> Frame:
     entries: Sequence[S.Syntax] = ()
     if isinstance(node, exp.Select):
         windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
+        if len(windows) < len(node.args.get("windows") or ()):
+            raise unparsable(
+                "WINDOW defines one name twice.", "INVALID_SQL_SYNTAX.REPETITIVE_WINDOW_DEFINITION"
+            )
         bindings = dataclasses.replace(bindings, windows={**bindings.windows, **windows})
         entries = bindings.read_all(node.expressions)
         frame = _select(scope, bindings, node, entries)
     elif type(node) in _OPERATORS:
         left, right, distinct, *_ = parts(node, f"this expression distinct {_AROUND}")
+        if not isinstance(left, exp.Subquery) and any(map(left.args.get, ("order", "limit", "offset"))):
+            raise unparsable(
+                "Syntax error: a side of a set operation needs parentheses for its ORDER BY or LIMIT."
+            )
         sides = plan_query(scope, bindings, left), plan_query(scope, bindings, right)
         frame = sets.combine(scope.context, _OPERATORS[type(node)], *sides, keep_duplicates=not distinct)
     elif isinstance(node, exp.Subquery) and not node.args.get("alias"):
@@ -103,6 +114,8 @@ def _grouped(
 ) -> Frame:
     if having is None:
         return aggregate(frame, keys, items, key_sets)
+    if having == null():
+        having = null(BOOLEAN)
     # Windows and generators see only the groups that HAVING keeps.
     early = [
         item
@@ -138,6 +151,8 @@ def _arranged(
     distribute, cluster, sort, order = (
         node.args.get(name) for name in ("distribute", "cluster", "sort", "order")
     )
+    if order and (distribute or cluster or sort):
+        raise unparsable("Syntax error: ORDER BY cannot stand beside SORT BY, CLUSTER BY or DISTRIBUTE BY.")
     if distribute or cluster:
         keys = bindings.order(distribute or cluster)
         frame = arrange.repartition(scope, frame, None, [key.value for key in keys])
@@ -177,7 +192,9 @@ def _limited(scope: Scope, bindings: Bindings, frame: Frame, node: exp.Expr) -> 
         value = parts(node.args[name], "expression")[0] if node.args.get(name) else None
         if value is None or isinstance(value, exp.Var):  # LIMIT ALL
             return None
-        return whole_number(scope, bindings.read(value), "INVALID_LIMIT_LIKE_EXPRESSION.DATA_TYPE")
+        return whole_number(
+            scope, bindings.read(value), "INVALID_LIMIT_LIKE_EXPRESSION.DATA_TYPE", IntegerType
+        )
 
     count, offset = number("limit"), number("offset")
     return frame if count is None and not offset else arrange.limit(frame, count, offset or 0)

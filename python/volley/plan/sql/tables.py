@@ -124,6 +124,8 @@ class Tables:
         if words not in _JOINS:
             raise unparsable(f"Syntax error at or near '{words} JOIN'.")
         how, condition = _JOINS[words], self.bindings.read(on) if on else None
+        if natural and (words == "CROSS" or how in ("SEMI", "ANTI")):
+            raise invalid("INCOMPATIBLE_JOIN_TYPES", f"A {words} JOIN cannot be NATURAL.")
         if isinstance(table, exp.Lateral):
             if natural or using:
                 raise invalid("INCOMPATIBLE_JOIN_TYPES", "A lateral join cannot be NATURAL or have USING.")

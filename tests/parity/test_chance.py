@@ -1,0 +1,47 @@
+"""A DataFrame keeps its random numbers and its row ids, however often it is read."""
+
+import pytest
+from pyspark.sql import functions as F
+
+
+@pytest.mark.parametrize("draw", ["rand()", "randn()", "uuid()"])
+def test_a_draw_with_no_seed_belongs_to_its_dataframe(spark, draw):
+    rows = spark.range(50).withColumn("a", F.expr(draw)).withColumn("b", F.expr(draw))
+    for df in rows, spark.sql(f"SELECT {draw} a, {draw} b FROM range(50)"):
+        assert df.collect() == df.collect()
+        assert df.filter("a = b").count() == 0
+        assert df.join(df.select("a"), "a").count() == 50
+    assert rows.collect() != spark.range(50).selectExpr("id", f"{draw} a", f"{draw} b").collect()
+
+
+def test_a_common_table_draws_once(spark):
+    query = "WITH t AS (SELECT rand() r FROM range(9)) SELECT * FROM t JOIN t u USING (r)"
+    assert spark.sql(query).count() == 9
+
+
+@pytest.mark.parametrize("draw", ["rand()", "rand(1)"])
+def test_a_lambda_draws_for_each_element(spark, draw):
+    assert len(set(spark.sql(f"SELECT transform(array_repeat(0, 9), x -> {draw})").first()[0])) == 9
+
+
+@pytest.mark.parametrize("place", [F.rand, F.monotonically_increasing_id])
+@pytest.mark.parametrize(
+    "shuffle",
+    [
+        lambda df: df.distinct(),
+        lambda df: df.groupBy("k").count(),
+        lambda df: df.groupBy("k").count().orderBy("count"),
+    ],
+)
+def test_rows_keep_their_values_after_a_grouping(spark, tmp_path, place, shuffle):
+    """There are enough rows for several threads to race."""
+    spark.range(600_000).select((F.col("id") % 200_000).alias("k")).write.parquet(str(tmp_path / "keys"))
+    df = shuffle(spark.read.parquet(str(tmp_path / "keys"))).withColumn("place", place())
+    assert len({df.agg(F.bit_xor(F.xxhash64("k", "place"))).first() for _ in range(3)}) == 1
+
+
+def test_ids_follow_a_sort_and_the_elements_of_an_array(spark):
+    groups = spark.range(4).groupBy((F.col("id") % 2).alias("k")).agg(F.max("id").alias("top"))
+    rows = groups.orderBy(F.desc("k")).select("k", F.explode(F.array("top", "k")).alias("x"))
+    numbered = rows.withColumn("place", F.monotonically_increasing_id()).orderBy("place")
+    assert [row.x for row in numbered.collect()] == [3, 1, 2, 0]
