@@ -6,19 +6,24 @@ import sys
 import time
 from multiprocessing.connection import Connection
 
-from bench.race import Contender
+from bench.race import Contender, SetUp
 
 SECONDS_OF_REPEATS = 0.6
-SECONDS_OF_A_LONG_JOB = 5.0
+SECONDS_OF_A_LONG_JOB = 3.0
 
 
 def measure(contender: Contender) -> tuple[float, object]:
-    """The best time of several runs. The first run warms up, and counts only if nothing beats it."""
-    job = contender()
+    ways = contender if isinstance(contender, list) else [contender]
+    return min((best_run(way, is_warm=at > 0) for at, way in enumerate(ways)), key=lambda run: run[0])
+
+
+def best_run(set_up: SetUp, *, is_warm: bool) -> tuple[float, object]:
+    """The best time of several runs. A first run that warms up counts only if nothing beats it."""
+    job = set_up()
     times: list[float] = []
     spent = 0.0
-    while (len(times) < 3 or spent < SECONDS_OF_REPEATS) and (
-        len(times) < 2 or spent < SECONDS_OF_A_LONG_JOB
+    while (len(times) + is_warm < 3 or spent < SECONDS_OF_REPEATS) and (
+        len(times) + is_warm < 2 or spent < SECONDS_OF_A_LONG_JOB
     ):
         answer = None  # so that freeing the last answer is not timed
         start = time.perf_counter()

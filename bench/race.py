@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,11 @@ CORES = len(os.sched_getaffinity(0))
 
 # A contender does its set-up, untimed, and returns the job. The job returns its answer, or else a function
 # that fetches the answer after the clock has stopped.
-Contender = Callable[[], Callable[[], Any]]
+SetUp = Callable[[], Callable[[], Any]]
+Contender = SetUp | list[SetUp]  # of several ways to do the job, the fastest counts
+
+BATCH_SIZES = (65_536, 10_000, 250_000)
+_BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 
 
 def close_enough(ours: Any, theirs: Any) -> bool:
@@ -85,19 +89,32 @@ def spark_session() -> Any:
 
 
 @cache
-def sail_session() -> Any:
+def sail_session(batch_rows: int = 8192) -> Any:
     from pysail.spark import SparkConnectServer
     from pyspark.sql import SparkSession
 
+    os.environ["SAIL_EXECUTION__BATCH_SIZE"] = str(batch_rows)
     server = SparkConnectServer(ip="127.0.0.1", port=0)
     server.start()
-    spark = SparkSession.builder.remote(f"sc://127.0.0.1:{server.listening_address[1]}").getOrCreate()
+    spark = SparkSession.builder.remote(f"sc://127.0.0.1:{server.listening_address[1]}").create()
     spark.conf.set("spark.sql.session.timeZone", "UTC")
     spark.server = server  # it stops when it is collected
     return spark
 
 
-def on_engines(job: Callable[[Any], Callable[[], Any]], *, sail: bool = True) -> dict[str, Contender]:
-    """The same PySpark code on each engine. `job` takes a session."""
-    sessions = {"volley": volley_session, "spark": spark_session} | ({"sail": sail_session} if sail else {})
-    return {name: lambda session=session: job(session()) for name, session in sessions.items()}
+def with_batches_of(rows: int, engine: str) -> Any:
+    if engine == "sail":
+        return sail_session(rows)
+    spark = volley_session() if engine == "volley" else spark_session()
+    spark.conf.set(_BATCH_ROWS, str(rows))
+    return spark
+
+
+def on_engines(
+    job: Callable[[Any], Callable[[], Any]], *, sail: bool = True, batch_sizes: Sequence[int] = (10_000,)
+) -> dict[str, Contender]:
+    """The same PySpark code on each engine, at each batch size. `job` takes a session."""
+    return {
+        engine: [lambda engine=engine, rows=rows: job(with_batches_of(rows, engine)) for rows in batch_sizes]
+        for engine in ("volley", "spark", *(["sail"] if sail else []))
+    }

@@ -14,15 +14,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.race import CORES, Contender, on_engines
+from bench.race import BATCH_SIZES, CORES, Contender, on_engines
 
-# Every session gets this setting. At the default of 10,000, pandas' cost for each call weighs far more.
-BATCH_ROWS = 65_536
 ARROW_TYPES = {"long": pa.int64(), "double": pa.float64(), "string": pa.string()}
 
 
 def exhaust(calls):
     deque(calls, maxlen=0)
+
+
+def as_pandas(array):
+    """A Series function takes a struct as a frame."""
+    return (pa.Table.from_struct_array(array) if pa.types.is_struct(array.type) else array).to_pandas()
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,12 @@ class Shape:
 
     peers = ()
 
-    def contenders(self) -> dict[str, Contender]:
-        return on_engines(self.on_session) | {name: getattr(self, name) for name in (*self.peers, "floor")}
+    def contenders(self, batch_sizes=BATCH_SIZES) -> dict[str, Contender]:
+        own = {name: getattr(self, name) for name in (*self.peers, "floor")}
+        return on_engines(self.on_session, batch_sizes=batch_sizes) | own
 
     def on_session(self, spark):
         from pyspark.sql import functions as F
-
-        spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", str(BATCH_ROWS))
 
         def job():
             df = self.query(spark.read.parquet(str(self.source())).select(*self.columns))
@@ -77,9 +79,6 @@ class Shape:
 
     def reduced(self, results):
         return getattr(results, self.reduce)()
-
-    def batches(self, table):
-        return [batch.to_pandas() for batch in table.to_batches(BATCH_ROWS)]
 
     def on_duckdb(self, function, **options):
         import duckdb
@@ -126,7 +125,9 @@ class Rows(Shape):
         return df.select(udf(self.function, self.result, useArrow=True)(*self.columns))
 
     def bare_calls(self, table):
-        values = table[0].to_pylist()
+        from pyspark.sql import Row
+
+        values = [Row(**value) if isinstance(value, dict) else value for value in table[0].to_pylist()]
         return lambda: exhaust(map(self.function, values))
 
     def duckdb(self):
@@ -157,11 +158,11 @@ class Series(Shape):
         return df.select(pandas_udf(self.function, self.result)(*self.columns))
 
     def bare_calls(self, table):
-        batches = [[frame[name] for name in self.columns] for frame in self.batches(table)]
+        batches = [list(map(as_pandas, batch.columns)) for batch in table.to_batches(BATCH_SIZES[0])]
         return lambda: exhaust(self.function(*batch) for batch in batches)
 
     def through_arrow(self, *arrays):
-        return pa.array(self.function(*(array.to_pandas() for array in arrays)), ARROW_TYPES[self.result])
+        return pa.array(self.function(*map(as_pandas, arrays)), ARROW_TYPES[self.result])
 
     def duckdb(self):
         call = wraps(self.function)(lambda *arrays: self.through_arrow(*arrays))  # DuckDB counts parameters
@@ -185,7 +186,7 @@ class Series(Shape):
         return self.on_daft(lambda df, columns: df.select(call(*columns).alias("r")))
 
     def pandas(self):
-        return lambda: self.reduced(self.function(*(column.to_pandas() for column in self.read().columns)))
+        return lambda: self.reduced(self.function(*map(as_pandas, self.read().columns)))
 
 
 class Map(Shape):
@@ -198,7 +199,7 @@ class Map(Shape):
         return df.mapInPandas(lambda frames: map(function, frames), df.schema)
 
     def bare_calls(self, table):
-        frames = self.batches(table)
+        frames = [batch.to_pandas() for batch in table.to_batches(BATCH_SIZES[0])]
         return lambda: exhaust(map(self.function, frames))
 
     def pandas(self):
@@ -206,7 +207,10 @@ class Map(Shape):
 
 
 class Grouped(Shape):
-    """The first column is the key."""
+    """The first column is the key. A group comes whole, so the batch size matters little."""
+
+    def contenders(self, batch_sizes=BATCH_SIZES):
+        return super().contenders(batch_sizes[:1])
 
     def share_of(self, table):
         return super().share_of(table.sort_by(self.columns[0]))

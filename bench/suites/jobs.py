@@ -1,7 +1,8 @@
 """Whole jobs, and the planning of large ones."""
 
+import shutil
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial, reduce
 from importlib.metadata import distribution
 
 import numpy as np
@@ -9,10 +10,12 @@ import pandas as pd
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from bench.race import OUTPUT, Race, made_once, on_engines, volley_session
+from bench.race import BATCH_SIZES, OUTPUT, Race, made_once, on_engines, volley_session
 
 YEARS = 10  # copies of the 336,776 flights of 2013, each with planes of its own
 FEATURES = ["month", "hour", "distance", "dep_delay", "wind_speed", "visib", "seats", "inbound", "recent"]
+KEPT = ["carrier", "flight", "tailnum", "time_hour"]
+SCORED = OUTPUT / "scored_flights"
 
 
 def shipped(name):
@@ -70,16 +73,25 @@ def model():
     return str(made_once("flight_job_model.ubj", train))
 
 
+def logistic(features):
+    weights = np.array([0.01, 0.03, -0.0001, 0.1, 0.02, -0.1, 0.001, 0.005, 0.004])
+    return 1 / (1 + np.exp(2 - features @ weights))
+
+
 def numpy_formula(spark):
     from pyspark.sql import functions as F
 
-    weights = np.array([0.01, 0.03, -0.0001, 0.1, 0.02, -0.1, 0.001, 0.005, 0.004])
-
     @F.pandas_udf("double")
     def score(features: pd.DataFrame) -> pd.Series:
-        return pd.Series(1 / (1 + np.exp(2 - features.to_numpy(np.float64) @ weights)))
+        return pd.Series(logistic(features.to_numpy(np.float64)))
 
     return score
+
+
+def xgboost_scorer():
+    import xgboost
+
+    return partial(xgboost.Booster(model_file=model()).inplace_predict, validate_features=False)
 
 
 def xgboost_udf(spark):
@@ -104,26 +116,54 @@ def native_udf(spark):
     return volley.spark_udf(spark, model(), result_type="double", output="proba")
 
 
+def summary():
+    scores = pq.read_table(SCORED, columns=["score"])["score"]
+    return len(scores), pc.mean(scores).as_py(), pc.stddev(scores).as_py()
+
+
 def scoring_job(make_udf):
     def set_up(spark):
         from pyspark.sql import functions as F
 
-        score, output = make_udf(spark), OUTPUT / "scored_flights"
-
-        def summary():
-            scores = pq.read_table(output, columns=["score"])["score"]
-            return len(scores), pc.mean(scores).as_py(), pc.stddev(scores).as_py()
+        score = make_udf(spark)
 
         def job():
-            scored = with_features(spark).select(
-                "carrier", "flight", "tailnum", "time_hour", score(F.struct(*FEATURES)).alias("score")
-            )
-            scored.write.mode("overwrite").parquet(str(output))
+            scored = with_features(spark).select(*KEPT, score(F.struct(*FEATURES)).alias("score"))
+            scored.write.mode("overwrite").parquet(str(SCORED))
             return summary
 
         return job
 
     return set_up
+
+
+def on_polars(score):
+    import polars as pl
+
+    def job():
+        flights, weather, planes = (
+            pl.scan_parquet(tables() / name) for name in ("flights", "weather", "planes")
+        )
+        rows = (
+            flights.filter(pl.col("dep_delay").is_not_null())
+            .join(
+                weather.select("origin", "time_hour", "wind_speed", "visib"), ["origin", "time_hour"], "left"
+            )
+            .join(planes.select("tailnum", "seats"), "tailnum", "left")
+            .sort("time_hour", "sched_dep_time", "flight")
+            .with_columns(
+                inbound=pl.col("arr_delay").shift().over("tailnum"),
+                recent=pl.col("dep_delay").shift().rolling_mean(5, min_samples=1).over("tailnum"),
+            )
+            .select(*KEPT, pl.col(FEATURES).fill_null(0))
+            .collect()
+        )
+        scores = pl.Series(score(rows.select(FEATURES).to_numpy()), dtype=pl.Float64)
+        shutil.rmtree(SCORED, ignore_errors=True)
+        rows.select(*KEPT, score=scores).write_parquet(SCORED / "0.parquet", compression="snappy", mkdir=True)
+        return summary
+
+    return job
 
 
 def planning(build):
@@ -147,15 +187,23 @@ def chained(df, F):
 
 
 JOB = "Read 3.3 M flights, join twice, window, score and write"
+GOALS = {"spark": 5, "fastest": 2}
+SIZES = BATCH_SIZES[:2]
 RACES = [
-    Race(f"{JOB}: a NumPy formula", on_engines(scoring_job(numpy_formula), sail=False), {"spark": 5}, tables),
+    Race(
+        f"{JOB}: a NumPy formula",
+        on_engines(scoring_job(numpy_formula), batch_sizes=SIZES) | {"polars": lambda: on_polars(logistic)},
+        GOALS,
+        tables,
+    ),
     Race(
         f"{JOB}: XGBoost, natively on Volley",
-        on_engines(scoring_job(xgboost_udf), sail=False)
-        | {"volley": lambda: scoring_job(native_udf)(volley_session())},
-        {"spark": 5},
+        on_engines(scoring_job(xgboost_udf), batch_sizes=SIZES)
+        | {"volley": on_engines(scoring_job(native_udf), batch_sizes=SIZES)["volley"]}
+        | {"polars": lambda: on_polars(xgboost_scorer())},
+        GOALS,
         model,
     ),
-    Race("Plan and run a query of 1,000 columns", on_engines(planning(wide), sail=False), {}),
-    Race("Plan and run 300 chained withColumn calls", on_engines(planning(chained), sail=False), {}),
+    Race("Plan and run a query of 1,000 columns", on_engines(planning(wide))),
+    Race("Plan and run 300 chained withColumn calls", on_engines(planning(chained))),
 ]

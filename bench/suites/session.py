@@ -5,8 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from bench.race import Race, made_once, on_engines, volley_session
+from bench.race import BATCH_SIZES, Race, made_once, on_engines, volley_session
 
 FEATURES = ["month", "day", "sched_dep_time", "dep_delay", "sched_arr_time", "distance", "hour", "flight"]
 
@@ -26,10 +29,14 @@ def creating(rows: int) -> Race:
         data = frame(rows)
         return lambda: spark.createDataFrame(data).agg({"price": "sum"}).first()[0]
 
-    return Race(f"createDataFrame from pandas and sum, {rows:,} rows", on_engines(job))
+    def floor():
+        data = frame(rows)
+        return lambda: pc.sum(pa.Table.from_pandas(data)["price"]).as_py()
+
+    return Race(f"createDataFrame from pandas and sum, {rows:,} rows", on_engines(job) | {"floor": floor})
 
 
-def fetching(method: str, rows: int, prices) -> Race:
+def fetching(method: str, rows: int, prices, bare_conversion) -> Race:
     def job(spark):
         def fetch():
             result = getattr(spark.read.parquet(stored(rows)), method)()
@@ -37,7 +44,8 @@ def fetching(method: str, rows: int, prices) -> Race:
 
         return fetch
 
-    return Race(f"{method}, {rows:,} rows", on_engines(job), prepare=lambda: stored(rows))
+    floor = {"floor": lambda: lambda: len(bare_conversion(pq.read_table(stored(rows))))}
+    return Race(f"{method}, {rows:,} rows", on_engines(job) | floor, prepare=lambda: stored(rows))
 
 
 def flights() -> str:
@@ -98,16 +106,22 @@ def xgboost_alone():
 RACES = [
     Race(
         "Score the 336,776 flights with spark_udf",
-        on_engines(with_xgboost) | {"volley": natively, "pandas": xgboost_alone},
+        on_engines(with_xgboost, batch_sizes=BATCH_SIZES[:2]) | {"volley": natively, "pandas": xgboost_alone},
         prepare=late_model,
     ),
     Race(
         "Score the flights with a pandas UDF that calls XGBoost",
-        on_engines(with_xgboost) | {"floor": xgboost_alone},
+        on_engines(with_xgboost, batch_sizes=BATCH_SIZES[:2]) | {"floor": xgboost_alone},
         prepare=late_model,
     ),
     creating(1000),
     creating(1_000_000),
-    *(fetching("toPandas", rows, lambda result: result["price"]) for rows in (1000, 1_000_000, 20_000_000)),
-    *(fetching("collect", rows, lambda result: [row.price for row in result]) for rows in (1000, 1_000_000)),
+    *(
+        fetching("toPandas", rows, lambda result: result["price"], pa.Table.to_pandas)
+        for rows in (1000, 1_000_000, 20_000_000)
+    ),
+    *(
+        fetching("collect", rows, lambda result: [row.price for row in result], pa.Table.to_pylist)
+        for rows in (1000, 1_000_000)
+    ),
 ]

@@ -1,5 +1,6 @@
 """Python UDFs of every shape, from Parquet to one number."""
 
+import math
 import os
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from bench.race import Race, close_enough, made_once
+from bench.race import BATCH_SIZES, Race, close_enough, made_once
 from bench.udf_shapes import Aggregate, Cogroup, GroupedMap, Map, Rows, Series, Sliding
 
 MILLION = 1_000_000
@@ -52,8 +53,8 @@ def same_answer(ours, theirs):
     return ours == theirs if isinstance(ours, str) else close_enough(ours, theirs)
 
 
-def race(title, shape, *, without=(), **goals):
-    contenders = {name: contender for name, contender in shape.contenders().items() if name not in without}
+def race(title, shape, *, without=(), batch_sizes=BATCH_SIZES, **goals):
+    contenders = {name: way for name, way in shape.contenders(batch_sizes).items() if name not in without}
     return Race(title, contenders, goals | {"fastest": 2.0}, shape.source, same_answer)
 
 
@@ -62,18 +63,23 @@ def centred(frame):
 
 
 FIRST_RESULT = """
-from bench.race import {session}
-spark = {session}()
+from bench.race import {engine}_session
+spark = {engine}_session()
 from pyspark.sql.functions import pandas_udf
 print(spark.range(7, 8).select(pandas_udf(lambda s: s * s, "long")("id")).collect()[0][0])
 """
+ONLY_THE_IMPORTS = """
+import pandas, pyspark.sql.connect.session
+s = pandas.Series([7])
+print((s * s)[0])
+"""
 
 
-def first_result(session):
+def first_result(script):
     """The clock stops at the result, and not when the process has shut down. Bytecode is cached."""
 
     def job():
-        command = [sys.executable, "-u", "-c", FIRST_RESULT.format(session=session)]
+        command = [sys.executable, "-u", "-c", script]
         process = subprocess.Popen(
             command, stdout=subprocess.PIPE, env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
         )
@@ -96,6 +102,15 @@ def square(rows):
     return Rows(lambda s: s * s, source(numbers, rows), ("s",), "long")
 
 
+def bits(rows):
+    """Not arithmetic, so Volley too must call it for each row."""
+    return Rows(lambda s: s.bit_length(), source(numbers, rows), ("s",), "long")
+
+
+def logistic(point):
+    return 1 / (1 + math.exp(0.3 - 1.7 * point["x"] + 0.4 * max(point["y"], 0.5)))
+
+
 def over_half(rows):
     return Map(lambda frame: frame[frame.a > 0.5], source(numbers, rows), ("s", "a", "b", "c"))
 
@@ -113,19 +128,17 @@ def sizes(count, size):
 
 
 def of_column(shape, name, function, result="double"):
-    return shape(function, source(assorted, 400_000), (name,), result)
+    return shape(function, source(assorted, MILLION), (name,), result)
 
 
 WORDS = {"source": source(words, 5 * MILLION), "columns": ("word",), "result": "string", "reduce": "max"}
-# These engines hand a Series function a struct as dicts, so they cannot call one that takes a frame.
-NO_FRAMES = ("duckdb", "polars", "daft", "pandas", "floor")
 # Left out of the race on a million groups, to keep the suite to minutes.
 TOO_SLOW = ("spark", "sail", "daft", "polars")
 
 RACES = [
     race("Series UDF a * b, 20 M rows", product(20 * MILLION), spark=8),
     race("Series UDF a * b, 1 M rows", product(MILLION)),
-    race("Series UDF a * b, 1,000 rows", product(1000)),
+    race("Series UDF a * b, 1,000 rows", product(1000), batch_sizes=[1000]),
     race(
         "Row UDF s * s, 20 M rows",
         square(20 * MILLION),
@@ -135,7 +148,9 @@ RACES = [
         polars=2,
     ),
     race("Row UDF s * s, 1 M rows", square(MILLION)),
-    race("Row UDF s * s, 1,000 rows", square(1000)),
+    race("Row UDF s * s, 1,000 rows", square(1000), batch_sizes=[1000]),
+    race("Row UDF s.bit_length(), 20 M rows", bits(20 * MILLION), without=("daft", "pandas")),
+    race("Row UDF s.bit_length(), 1 M rows", bits(MILLION)),
     race("Series UDF str.upper, 5 M strings", Series(lambda s: s.str.upper(), **WORDS), spark=4),
     race(
         "Row UDF str.upper, 5 M strings",
@@ -143,18 +158,20 @@ RACES = [
         without=("duckdb", "daft"),
         spark=4,
     ),
-    race("Series UDF, 400,000 integers with nulls", of_column(Series, "gappy", lambda s: s + 1, "long")),
-    race("Series UDF, 400,000 timestamps", of_column(Series, "moment", lambda s: s.dt.hour, "long")),
-    race("Row UDF, 400,000 timestamps", of_column(Rows, "moment", lambda t: t.hour, "long")),
-    race("Row UDF, 400,000 decimals", of_column(Rows, "price", lambda price: float(price * 2))),
-    race("Series UDF, 400,000 arrays of 16", of_column(Series, "vector", lambda s: s.map(len), "long")),
-    race("Row UDF, 400,000 arrays of 16", of_column(Rows, "vector", lambda vector: float(max(vector)))),
-    race("Series UDF, 400,000 structs", of_column(Series, "point", lambda p: p.x * p.y), without=NO_FRAMES),
-    race("Row UDF, 400,000 structs", of_column(Rows, "point", lambda p: p["x"] * p["y"])),
+    race("Series UDF, 1 M integers with nulls", of_column(Series, "gappy", lambda s: s + 1, "long")),
+    race("Series UDF, 1 M timestamps", of_column(Series, "moment", lambda s: s.dt.hour, "long")),
+    race("Row UDF, 1 M timestamps", of_column(Rows, "moment", lambda t: t.hour, "long")),
+    race("Row UDF, 1 M decimals", of_column(Rows, "price", lambda price: float(price * 2))),
+    race("Series UDF, 1 M arrays of 16", of_column(Series, "vector", lambda s: s.map(len), "long")),
+    race("Row UDF, 1 M arrays of 16", of_column(Rows, "vector", lambda vector: float(max(vector)))),
+    race("Series UDF, 1 M structs", of_column(Series, "point", lambda p: p.x * p.y)),
+    race("Row UDF, 1 M structs: a logistic formula", of_column(Rows, "point", logistic)),
+    race("Row UDF, 1 M structs: their text", of_column(Rows, "point", lambda p: len(f"{p['x']:.3}"), "long")),
     race("mapInPandas filter, 20 M rows of 4 columns", over_half(20 * MILLION), spark=10),
     race("mapInPandas filter, 1 M rows of 4 columns", over_half(MILLION)),
     race("applyInPandas, 20,000 groups of 50", centring(20_000, 50), spark=5, pandas=2),
     race("applyInPandas, 10 groups of 200,000", centring(10, 200_000)),
+    race("applyInPandas, 10 groups of 100", centring(10, 100)),
     race("Aggregate UDF, 20,000 groups of 50", mean(20_000, 50), spark=10),
     race("Aggregate UDF, 10 groups of 200,000", mean(10, 200_000)),
     race("Aggregate UDF, 1 M groups of 2", sizes(MILLION, 2), without=TOO_SLOW),
@@ -167,7 +184,8 @@ RACES = [
     ),
     Race(
         "From starting Python to a first UDF result",
-        {name: first_result(f"{name}_session") for name in ("volley", "spark", "sail")},
+        {name: first_result(FIRST_RESULT.format(engine=name)) for name in ("volley", "spark", "sail")}
+        | {"floor": first_result(ONLY_THE_IMPORTS)},
         {"spark": 6, "fastest": 2},
     ),
 ]
