@@ -77,7 +77,7 @@ volley_status volley_give_null(volley_call *call)
     return VOLLEY_OK;
 }
 
-void volley_put(volley_call *call, const void *bytes, int64_t size)
+void volley_put_growing(volley_call *call, const void *bytes, int64_t size)
 {
     if (size > 0 && !volley_buffer_append(&call->bytes, bytes, (size_t)size)) call->out_of_memory = true;
 }

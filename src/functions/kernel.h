@@ -176,9 +176,19 @@ volley_status volley_give_unscaled(volley_call *call, volley_int128 value);
 volley_status volley_give_null(volley_call *call);
 
 /* These add to a string or binary result. The caller of the kernel notices if memory ran out. */
-void volley_put(volley_call *call, const void *bytes, int64_t size);
+void volley_put_growing(volley_call *call, const void *bytes, int64_t size);
 void volley_put_repeated(volley_call *call, char byte, int64_t count);
 __attribute__((format(printf, 2, 3))) void volley_put_format(volley_call *call, const char *format, ...);
+
+static inline void volley_put(volley_call *call, const void *bytes, int64_t size)
+{
+    if (size <= 0 || (size_t)size > call->bytes.capacity - call->bytes.size) {
+        volley_put_growing(call, bytes, size);
+        return;
+    }
+    memcpy(call->bytes.data + call->bytes.size, bytes, (size_t)size);
+    call->bytes.size += (size_t)size;
+}
 
 static inline void volley_put_text(volley_call *call, volley_text text)
 {
@@ -192,10 +202,7 @@ static inline void volley_put_word(volley_call *call, const char *word)
 
 static inline void volley_put_byte(volley_call *call, char byte)
 {
-    if (call->bytes.size < call->bytes.capacity)
-        call->bytes.data[call->bytes.size++] = (uint8_t)byte;
-    else
-        volley_put(call, &byte, 1);
+    volley_put(call, &byte, 1);
 }
 
 /* For a list result: what was put since the last item is the next one. */

@@ -50,28 +50,45 @@ static void gather(const volley_call *call, int index, element *out)
     }
 }
 
-/* (array, other array, boolean). For each element, "1" if it is the first of its value, and whether the other
- * array has that value is as the boolean says; otherwise "0". With one argument, only being first counts. */
+/* Most arrays are short, and then the calls that qsort makes cost more than the comparisons that it saves. */
+static void sort(element *elements, size_t count)
+{
+    if (count > 16) {
+        qsort(elements, count, sizeof *elements, compare_elements);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        element moved = elements[i];
+        size_t at = i;
+        for (; at > 0 && compare_elements(&elements[at - 1], &moved) > 0; at--)
+            elements[at] = elements[at - 1];
+        elements[at] = moved;
+    }
+}
+
+/* (array, other array, boolean). Gives a bit for each element, counted from 1 and from the top of each byte.
+ * It is set if the element is the first of its value, and whether the other array has that value is as the
+ * boolean says. With one argument, only being first counts. */
 static volley_status first_occurrences(volley_call *call)
 {
     bool paired = call->n_args > 1, wanted_in_other = paired && volley_arg_int(call, 2);
     size_t length = (size_t)length_of(call, 0), total = length + (paired ? (size_t)length_of(call, 1) : 0);
-    element *sorted = volley_scratch(call, total * sizeof *sorted + length);
+    size_t size = length / 8 + 1;
+    element *sorted = volley_scratch(call, total * sizeof *sorted + size);
     if (!sorted) return volley_no_memory(call->err);
-    bool *kept = memset(sorted + total, 0, length);
+    uint8_t *kept = memset(sorted + total, 0, size);
     gather(call, 0, sorted);
     if (paired) gather(call, 1, sorted + length);
-    qsort(sorted, total, sizeof *sorted, compare_elements);
+    sort(sorted, total);
 
     for (size_t i = 0; i < total; i++) {
         if (sorted[i].position < 0) continue;
         bool repeats = i > 0 && compare_values(&sorted[i - 1], &sorted[i]) == 0;
-        kept[sorted[i].position] = wanted_in_other ? repeats && sorted[i - 1].position < 0 : !repeats;
+        int64_t bit = sorted[i].position + 1;
+        if (wanted_in_other ? repeats && sorted[i - 1].position < 0 : !repeats)
+            kept[bit / 8] |= 0x80 >> bit % 8;
     }
-    for (size_t i = 0; i < length; i++) {
-        volley_put_byte(call, kept[i] ? '1' : '0');
-        volley_end_item(call);
-    }
+    volley_put(call, kept, (int64_t)size);
     return VOLLEY_OK;
 }
 

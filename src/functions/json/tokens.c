@@ -68,7 +68,15 @@ static bool read_escape(reader *in)
 static bool read_string(reader *in, volley_json *token)
 {
     char quote = *in->text.at++;
+    const char *plain = in->text.at, *at = plain;
+    while (at < in->text.end && *at != quote && *at != '\\' && (uint8_t)*at >= ' ') at++;
+    token->kind = VOLLEY_JSON_STRING;
+    token->text = (volley_scanner){plain, at};
+    in->text.at = at;
+    if (volley_scan_char(&in->text, quote)) return true;
+
     const char *start = in->decoded;
+    in->text.at = plain;
     while (in->text.at < in->text.end && *in->text.at != quote) {
         if ((uint8_t)*in->text.at < ' ' && in->dialect != VOLLEY_JSON_CONTROL_CHARACTERS) return false;
         if (*in->text.at != '\\')
@@ -76,7 +84,6 @@ static bool read_string(reader *in, volley_json *token)
         else if (!read_escape(in))
             return false;
     }
-    token->kind = VOLLEY_JSON_STRING;
     token->text = (volley_scanner){start, in->decoded};
     return volley_scan_char(&in->text, quote);
 }

@@ -11,7 +11,7 @@ from volley.plan.functions.literals import FALSE, TRUE
 from volley.plan.functions.nested import array_type, once, require_order
 from volley.plan.functions.table import Invocation, function, sql
 from volley.plan.functions.templates import unless_null
-from volley.plan.types import BOOLEAN, LONG, NULL, STRING
+from volley.plan.types import BINARY, BOOLEAN, LONG, NULL
 
 
 def _array_and_sought(call: Invocation) -> tuple[Expr, Expr]:
@@ -52,8 +52,12 @@ def distinct(array: Expr, *other: Expr) -> Expr:
     require_order(array)
 
     def kept(values: Expr) -> Expr:
-        marks = kernel("first_occurrences", T.ArrayType(STRING), values, *other)
-        return sql("list_where({0}, CAST({1} AS BOOLEAN[]))", array.type, values, marks)
+        marks = sql("CAST({0} AS BIT)", BINARY, kernel("first_occurrences", BINARY, values, *other))
+        # list_where would make an object of each element.
+        template = (
+            "CASE WHEN {1} IS NOT NULL THEN list_filter({0}, lambda x, i: get_bit({1}, i::INTEGER) = 1) END"
+        )
+        return once(marks, lambda bits: sql(template, array.type, values, bits))
 
     return once(array, kept)
 

@@ -68,7 +68,7 @@ def temporal_arithmetic(call: Invocation) -> Expr:
 def _rough_micros(value: Expr) -> Expr | None:
     """Since the epoch, or of a length of time. An integer counts days."""
     month = DAY * 365.2425 / 12
-    templates = {
+    templates: dict[type | tuple[type, ...], str] = {
         T.DateType: f"({{0}} - DATE '1970-01-01') * {DAY}e0",
         (T.TimestampType, T.TimestampNTZType): "epoch_us({0}) * 1e0",
         T.DayTimeIntervalType: "{0} * 1e0",

@@ -27,9 +27,11 @@ SUMMARISED = ("count", "mean", "stddev", "min", "25%", "50%", "75%", "max")
 
 def _as_if_through_a_double(context: Context, decimal: Expr) -> Expr:
     """Spark's text of a percentile has the digits of a double, whatever the decimal's scale."""
-    template = r"regexp_replace({1}, '(\.[0-9]*?)0*$', '\1')"
-    bare = sql(f"rtrim({template}, '.')", STRING, decimal, cast(context, decimal, STRING))
-    return sql("{1} || if(contains({1}, '.') OR abs({0}) >= 1e7, '', '.0')", STRING, decimal, bare)
+    assert isinstance(decimal.type, T.DecimalType)
+    pointed = "{0}" if decimal.type.scale else "{0} || '.0'"
+    trimmed = rf"regexp_replace({pointed}, '(\.[0-9]+?)0*$', '\1')"
+    template = rf"regexp_replace({trimmed}, '([0-9]{{{{8}}}})\.0$', '\1')"
+    return sql(template, STRING, cast(context, decimal, STRING))
 
 
 def _statistic(context: Context, name: str, column: Expr) -> Expr:
