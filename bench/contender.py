@@ -4,6 +4,7 @@ import importlib
 import pickle
 import sys
 import time
+import traceback
 from multiprocessing.connection import Connection
 
 from bench.race import Contender, SetUp
@@ -42,6 +43,7 @@ def main(suite: str, name: str, descriptor: str) -> None:
         except ImportError as error:
             outcome = f"not installed ({error.name})"
         except Exception as error:
+            traceback.print_exc()
             outcome = f"failed ({type(error).__name__}: {' '.join(str(error).split())[:200]})"
         parent.send_bytes(pickle.dumps(outcome))
 

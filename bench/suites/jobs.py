@@ -30,9 +30,8 @@ def write_tables(folder):
         for copy in range(YEARS):
             moved = table.copy()
             if "time_hour" in table:
-                moved["time_hour"] = pd.to_datetime(table.time_hour).dt.as_unit("us") + pd.Timedelta(
-                    days=366 * copy
-                )
+                hours = pd.to_datetime(table.time_hour) + pd.Timedelta(days=366 * copy)
+                moved["time_hour"] = hours.dt.as_unit("us")  # Spark reads no nanoseconds
             if "tailnum" in table:
                 moved["tailnum"] = table.tailnum + str(copy)
             moved.to_parquet(folder / name / f"{copy}.parquet", index=False, row_group_size=100_000)

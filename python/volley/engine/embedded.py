@@ -44,7 +44,7 @@ class EmbeddedSession(SparkSession):
         SparkSession._set_default_and_active_session(self)
         pyspark.sql.SparkSession.Builder.getOrCreate = _get_or_create  # type: ignore[method-assign,assignment]
         DataFrameWriter.mode = _mode  # type: ignore[method-assign,assignment]
-        DataFrame.collect = _collect  # type: ignore[method-assign]
+        DataFrame.collect = _collect  # type: ignore[method-assign,assignment]
 
     @property
     def volley_state(self) -> State:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import dis
 import math
 import sys
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
@@ -82,8 +82,8 @@ class _Translator:
             case "LOAD_CONST":
                 stack.append(_Known(operand))
             case "LOAD_GLOBAL":
-                names = self._function.__globals__
-                stack.append(_Known((names if operand in names else self._function.__builtins__)[operand]))
+                names = self._function.__globals__, self._function.__builtins__  # type: ignore[attr-defined]
+                stack.append(_Known(ChainMap(*names)[operand]))
             case "LOAD_DEREF" if self._function.__closure__:
                 cell = self._function.__closure__[self._function.__code__.co_freevars.index(operand)]
                 stack.append(_Known(cell.cell_contents))
@@ -169,7 +169,7 @@ class _Translator:
         self._state = joined
 
     def _call(self, callee: _Value, *arguments: _Value) -> _Value:
-        function = callee.value if isinstance(callee, _Known) else None
+        function: Any = callee.value if isinstance(callee, _Known) else None
         if len(arguments) == 1 and any(function is each for each in _OF_ONE_NUMBER):
             return self._emit(function.__name__, *arguments)
         if len(arguments) > 1 and (function is min or function is max):
