@@ -32,6 +32,18 @@ void volley_builder_reset(volley_builder *builder)
     *builder = (volley_builder){0};
 }
 
+volley_status volley_builder_reserve(volley_builder *builder, int64_t count, volley_error *err)
+{
+    const volley_layout *layout = builder->layout;
+    if (layout->n_buffers > 1 &&
+        !volley_buffer_reserve(&builder->values, (size_t)((count + 1) * layout->width)))
+        return volley_no_memory(err);
+    volley_status status = VOLLEY_OK;
+    for (int64_t i = 0; !status && layout->kind == VOLLEY_LAYOUT_STRUCT && i < layout->n_children; i++)
+        status = volley_builder_reserve(&builder->children[i], count, err);
+    return status;
+}
+
 /* Grows `buffer` with zeroes, until it holds `size` bytes. */
 static bool grow_to(volley_buffer *buffer, int64_t size)
 {

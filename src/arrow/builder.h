@@ -18,6 +18,9 @@ typedef struct volley_builder {
 volley_status volley_builder_init(volley_builder *builder, const volley_layout *layout, volley_error *err);
 void volley_builder_reset(volley_builder *builder);
 
+/* Makes room for the values and offsets of `count` more rows, so that they are not moved as they grow. */
+volley_status volley_builder_reserve(volley_builder *builder, int64_t count, volley_error *err);
+
 volley_status volley_builder_append_range(volley_builder *builder, const struct ArrowArray *source,
                                           int64_t start, int64_t length, volley_error *err);
 

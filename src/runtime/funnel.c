@@ -82,6 +82,7 @@ static volley_status join_rows(volley_funnel *funnel, int64_t count, struct Arro
 {
     volley_builder rows = {0};
     volley_status status = volley_builder_init(&rows, &funnel->layout, err);
+    if (!status) status = volley_builder_reserve(&rows, count, err);
     while (!status && rows.length < count) {
         if (funnel->position == funnel->current.length) status = open_next(funnel, err);
         int64_t length = funnel->current.length - funnel->position;

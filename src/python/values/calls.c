@@ -88,6 +88,7 @@ PyObject *volley_call_each(PyObject *Py_UNUSED(module), PyObject *arguments)
         if (!can_supply(loop.sources[i], count))
             return PyErr_Format(PyExc_ValueError, "argument %zd cannot supply %zd values", i, count);
 
+    if (volley_builder_reserve(&loop.results->rows, count, NULL)) return PyErr_NoMemory();
     PyObject **slots = PyMem_Calloc((size_t)loop.n_arguments + 1, sizeof *slots);
     if (!slots) return PyErr_NoMemory();
     loop.arguments = slots + 1;

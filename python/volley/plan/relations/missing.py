@@ -51,7 +51,11 @@ def _key(column: Expr) -> tuple[Expr, str]:
 
 
 def _filled(context: Context, column: Expr, value: Expr, *, alone: bool) -> Expr:
-    filled = invoke(context, "coalesce", nan_as_null(column), cast(context, value, column.type))
+    filling = cast(context, value, column.type)
+    filled = invoke(context, "coalesce", nan_as_null(column), filling)
+    if isinstance(column.type, FLOATING):  # the same in one pass
+        template = "CASE WHEN NOT isnan({0}) THEN {0} ELSE {1} END"
+        filled = sql(template, column.type, column, filling, nullable=filled.nullable)
     # Classic Spark sends a lone number as a double, whose cast to an integer counts as nullable.
     as_double = alone and isinstance(column.type, T.IntegralType)
     return dataclasses.replace(filled, nullable=column.nullable) if as_double else filled
