@@ -1,4 +1,4 @@
-"""A table of 30 doubles and a 300-tree model of it, for the suites that score files."""
+"""Tables of doubles and 300-tree models of them, for the suites that score files."""
 
 import shutil
 from collections.abc import Callable
@@ -11,38 +11,50 @@ import pyarrow.parquet as pq
 
 from bench.race import OUTPUT, made_once
 
-FEATURES = [f"x{number}" for number in range(30)]
-ROWS = 2_000_000
+ROWS, WIDTH = 2_000_000, 30
 
 
-def table(rows: int, seed: int) -> pa.Table:
+def features(width: int) -> list[str]:
+    return [f"x{number}" for number in range(width)]
+
+
+FEATURES = features(WIDTH)
+
+
+def table(rows: int, seed: int, width: int = WIDTH) -> pa.Table:
     random = np.random.default_rng(seed)
-    return pa.table({name: random.standard_normal(rows) for name in FEATURES})
+    return pa.table({name: random.standard_normal(rows) for name in features(width)})
 
 
-def parquet(rows: int = ROWS) -> str:
-    """Row groups of about 60 MB, as Spark writes them, so that every engine can use all cores."""
-    return str(made_once(f"wide-{rows}.parquet", lambda path: pq.write_table(table(rows, 1), path, 250_000)))
+def stem(width: int) -> str:
+    return "wide" if width == WIDTH else f"wide{width}"
 
 
-def model() -> str:
+def parquet(rows: int = ROWS, width: int = WIDTH) -> str:
+    """Row groups of 60 MB at most, as Spark writes them, so that every engine can use all cores."""
+
+    def write(path: Path) -> None:
+        pq.write_table(table(rows, 1, width), path, 7_500_000 // max(width, WIDTH))
+
+    return str(made_once(f"{stem(width)}-{rows}.parquet", write))
+
+
+def model(width: int = WIDTH) -> str:
     def train(path: Path) -> None:
         from xgboost import XGBClassifier
 
-        x, random = table(30_000, 0).to_pandas(), np.random.default_rng(0)
-        score = (
-            np.sin(2 * x) @ random.normal(size=len(FEATURES)) + 2 * x.x0 * x.x1 + random.normal(size=len(x))
-        )
+        x, random = table(min(30_000, 3_000_000 // width), 0, width).to_pandas(), np.random.default_rng(0)
+        score = np.sin(2 * x) @ random.normal(size=width) + 2 * x.x0 * x.x1 + random.normal(size=len(x))
         XGBClassifier(n_estimators=300, max_depth=6, learning_rate=0.1).fit(x, score > 0).save_model(path)
 
-    return str(made_once("wide.ubj", train))
+    return str(made_once(f"{stem(width)}.ubj", train))
 
 
-def classifier() -> Any:
+def classifier(width: int = WIDTH) -> Any:
     from xgboost import XGBClassifier
 
     loaded = XGBClassifier()
-    loaded.load_model(model())
+    loaded.load_model(model(width))
     return loaded
 
 
