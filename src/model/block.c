@@ -33,10 +33,10 @@ volley_status volley_rows_prepare(volley_rows *rows, volley_arena *arena, volley
             !VOLLEY_ALLOC(arena, rows->entry_codes[c], entries->length))
             return volley_no_memory(err);
         volley_cells cells = volley_cells_of(entries, scorer->types[input]);
-        for (int64_t first = 0; first < entries->length; first += VOLLEY_MAX_BLOCK_ROWS) {
+        for (int64_t first = 0; first < entries->length; first += VOLLEY_READ_ROWS) {
             int64_t left = entries->length - first;
             volley_picks picks = {.first = first,
-                                  .count = left < VOLLEY_MAX_BLOCK_ROWS ? (int)left : VOLLEY_MAX_BLOCK_ROWS};
+                                  .count = left < VOLLEY_READ_ROWS ? (int)left : VOLLEY_READ_ROWS};
             volley_cells_to_codes(&cells, picks, &scorer->model->indexes[c], rows->entry_codes[c] + first);
         }
     }
@@ -81,7 +81,7 @@ volley_status volley_block_locate(const volley_rows *rows, int64_t first, int co
 typedef struct {
     volley_cells cells;
     volley_picks picks;
-    int64_t items[VOLLEY_MAX_BLOCK_ROWS], entries[VOLLEY_MAX_BLOCK_ROWS]; /* room for `picks.places` */
+    int64_t items[VOLLEY_READ_ROWS], entries[VOLLEY_READ_ROWS]; /* room for `picks.places` */
 } selection;
 
 static volley_status select_cells(const volley_rows *rows, const volley_block *block, int32_t input,
@@ -123,7 +123,7 @@ static volley_status read_codes(const volley_rows *rows, int32_t c, const select
     const volley_model *model = rows->scorer->model;
     const volley_column *column = &model->spec.columns[c];
     const int32_t *entry_codes = rows->entry_codes ? rows->entry_codes[c] : NULL;
-    int32_t codes[VOLLEY_MAX_BLOCK_ROWS];
+    int32_t codes[VOLLEY_READ_ROWS];
     int count = from->picks.count;
     if (entry_codes)
         for (int i = 0; i < count; i++)

@@ -110,7 +110,7 @@ static double decimal_to_double(__int128 unscaled, int scale, double power_of_te
 #define READ_CELLS(cases, absent)                                                                            \
     const uint8_t *data = cells->data;                                                                       \
     const int64_t stride = cells->stride;                                                                    \
-    uint16_t gaps[VOLLEY_MAX_BLOCK_ROWS] = {0};                                                              \
+    uint16_t gaps[VOLLEY_READ_ROWS] = {0};                                                                   \
     int n_gaps = find_gaps(cells, picks, gaps);                                                              \
     switch (n_gaps == picks.count ? 0 : KIND(cells->type.kind, cells->type.width)) {                         \
         cases;                                                                                               \
@@ -190,7 +190,7 @@ void volley_cells_to_codes(const volley_cells *cells, volley_picks picks, const 
         texts_to_codes(cells, picks, index, out);
         return;
     }
-    double values[VOLLEY_MAX_BLOCK_ROWS];
+    double values[VOLLEY_READ_ROWS];
     volley_cells_to_doubles(cells, picks, values);
     bool is_integer = cells->type.kind == VOLLEY_TYPE_INT || cells->type.kind == VOLLEY_TYPE_UINT;
     for (int i = 0; i < picks.count; i++) {

@@ -15,7 +15,7 @@ typedef struct {
     int64_t stride;
 } volley_cells;
 
-/* Which cells to read, at most VOLLEY_MAX_BLOCK_ROWS: those that `places` lists, where -1 stands for a
+/* Which cells to read, at most VOLLEY_READ_ROWS: those that `places` lists, where -1 stands for a
  * missing value; or if that is NULL, `count` from `first` on. */
 typedef struct {
     int64_t first;

@@ -6,12 +6,17 @@
 #include "model/arena.h"
 #include "model/spec.h"
 
-enum { VOLLEY_MAX_BLOCK_ROWS = 512, VOLLEY_MAX_ENGINES = 2 };
+enum {
+    VOLLEY_READ_ROWS = 512, /* the most of one column that are read at once */
+    VOLLEY_MAX_ENGINES = 2
+};
 
 typedef struct volley_engine volley_engine;
 
 struct volley_engine {
     const char *name;
+    /* A block of more than VOLLEY_READ_ROWS is begun and taken in parts of that many. Each has the
+     * scratch memory that follows what the rows before it need. */
     int block_rows;
     double block_cost, row_cost; /* estimates, in processor cycles */
 

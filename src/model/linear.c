@@ -43,7 +43,7 @@ static double or_zero(double x)
 static void add_products(const volley_spec *spec, const double *weights, volley_numbers values, int n,
                          double *restrict sums)
 {
-    double x[VOLLEY_MAX_BLOCK_ROWS];
+    double x[VOLLEY_READ_ROWS];
     if (spec->float32_features || spec->has_missing_marker)
         for (int i = 0; i < n; i++) x[i] = or_zero(volley_as_feature(spec, volley_number_at(values, i)));
     else if (values.floats)
@@ -57,7 +57,7 @@ static void add_products(const volley_spec *spec, const double *weights, volley_
 static void add_indicators(const linear_column *column, int64_t n_outputs, volley_numbers values, int n,
                            double *restrict sums)
 {
-    int32_t codes[VOLLEY_MAX_BLOCK_ROWS], other = column->n_codes;
+    int32_t codes[VOLLEY_READ_ROWS], other = column->n_codes;
     for (int i = 0; i < n; i++) {
         double x = volley_number_at(values, i);
         int32_t code = (int32_t)(x >= 0 && x < other ? x : other);
@@ -138,7 +138,7 @@ volley_status volley_linear_engines(const volley_spec *spec, volley_arena *arena
         }
     }
     model->engine = (volley_engine){.name = "linear",
-                                    .block_rows = VOLLEY_MAX_BLOCK_ROWS,
+                                    .block_rows = VOLLEY_READ_ROWS,
                                     .row_cost = (double)(spec->n_columns * spec->n_outputs),
                                     .scratch_size = scratch_size,
                                     .begin = begin,

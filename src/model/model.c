@@ -220,7 +220,7 @@ int64_t volley_model_leaf_count(const volley_model *model)
 
 const volley_engine *volley_cheapest_engine(const volley_engines *engines, int64_t rows)
 {
-    rows = rows < 1 ? 1 : rows > VOLLEY_MAX_BLOCK_ROWS ? VOLLEY_MAX_BLOCK_ROWS : rows;
+    rows = rows < 1 ? 1 : rows > VOLLEY_READ_ROWS ? VOLLEY_READ_ROWS : rows;
     const volley_engine *best = engines->items[0];
     for (int i = 1; i < VOLLEY_MAX_ENGINES && i < engines->count; i++)
         if (volley_engine_cost(engines->items[i], rows) < volley_engine_cost(best, rows))

@@ -23,23 +23,36 @@ typedef struct {
     volley_error *err;
 } scoring;
 
-static volley_status score_block(const scoring *job, const volley_engine *engine, void *scratch, double *sums,
-                                 int64_t first, int n, volley_error *err)
+static volley_status read_rows(const volley_rows *rows, const volley_engine *engine, void *scratch,
+                               int64_t first, int n, volley_error *err)
 {
-    const volley_scorer *scorer = job->rows.scorer;
+    const volley_scorer *scorer = rows->scorer;
     const volley_model *model = scorer->model;
     const uint32_t checks = VOLLEY_REFUSE_MISSING | VOLLEY_REFUSE_INFINITE | VOLLEY_REFUSE_UNKNOWN;
     volley_block block;
-    volley_status status = volley_block_locate(&job->rows, first, n, &block, err);
+    volley_status status = volley_block_locate(rows, first, n, &block, err);
     if (status) return status;
     if (engine->begin) engine->begin(engine, scratch, n);
     for (int32_t c = 0; c < model->spec.n_columns; c++) {
         bool used = model->engines.uses_column[c];
         if (!used && !scorer->modes[c] && !(model->spec.columns[c].flags & checks)) continue;
         volley_numbers values;
-        status = volley_block_read(&job->rows, &block, c, &values, err);
+        status = volley_block_read(rows, &block, c, &values, err);
         if (status) return status;
         if (used) engine->take(engine, scratch, c, values, n);
+    }
+    return VOLLEY_OK;
+}
+
+static volley_status score_block(const scoring *job, const volley_engine *engine, char *scratch, double *sums,
+                                 int64_t first, int n, volley_error *err)
+{
+    const volley_model *model = job->rows.scorer->model;
+    for (int done = 0; done < n; done += VOLLEY_READ_ROWS) {
+        char *part = done ? scratch + engine->scratch_size(engine, done) : scratch;
+        int count = n - done < VOLLEY_READ_ROWS ? n - done : VOLLEY_READ_ROWS;
+        volley_status status = read_rows(&job->rows, engine, part, first + done, count, err);
+        if (status) return status;
     }
     engine->finish(engine, scratch, n, sums);
     volley_answer(&model->spec, job->output, sums, n,
@@ -97,14 +110,16 @@ static volley_status score(volley_rows rows, volley_output output, int threads, 
         return volley_fail(err, VOLLEY_BAD_ARGUMENT, "this model (%s) gives no %s", model->spec.kind,
                            output == VOLLEY_PROBA ? "probabilities" : "such output");
     scoring job = {.rows = rows, .output = output, .scores = scores, .err = err};
-    if (threads == 1 || rows.count <= VOLLEY_MAX_BLOCK_ROWS) return score_rows(&job, 0, rows.count, err);
+    if (threads == 1 || rows.count <= VOLLEY_READ_ROWS) return score_rows(&job, 0, rows.count, err);
 
     const volley_engine *engine = volley_cheapest_engine(&model->engines, rows.count);
-    double cycles = volley_engine_cost(engine, VOLLEY_MAX_BLOCK_ROWS) +
-                    (double)(READ_CYCLES * (model->spec.n_columns + 1) * VOLLEY_MAX_BLOCK_ROWS);
-    job.stretch_rows = (1 + (int64_t)(STRETCH_CYCLES / cycles)) * VOLLEY_MAX_BLOCK_ROWS;
-    volley_parallel_for((rows.count + job.stretch_rows - 1) / job.stretch_rows,
-                        threads ? threads : volley_usable_cores(), score_stretch, &job);
+    double cycles = volley_engine_cost(engine, VOLLEY_READ_ROWS) +
+                    (double)(READ_CYCLES * (model->spec.n_columns + 1) * VOLLEY_READ_ROWS);
+    threads = threads ? threads : volley_usable_cores();
+    int64_t worth_waking = 1 + (int64_t)(STRETCH_CYCLES / cycles), share = rows.count / threads;
+    int64_t one_block = (share < engine->block_rows ? share : engine->block_rows) / VOLLEY_READ_ROWS;
+    job.stretch_rows = (worth_waking > one_block ? worth_waking : one_block) * VOLLEY_READ_ROWS;
+    volley_parallel_for((rows.count + job.stretch_rows - 1) / job.stretch_rows, threads, score_stretch, &job);
     return job.status;
 }
 

@@ -46,10 +46,10 @@ typedef struct {
 typedef struct {
     int64_t first;
     int count;
-    bool has_places;                       /* rows are null, or are lists */
-    int64_t places[VOLLEY_MAX_BLOCK_ROWS]; /* where each row is in the batch's columns, or starts; or -1 */
-    float floats[VOLLEY_MAX_BLOCK_ROWS];
-    double doubles[VOLLEY_MAX_BLOCK_ROWS];
+    bool has_places;                  /* rows are null, or are lists */
+    int64_t places[VOLLEY_READ_ROWS]; /* where each row is in the batch's columns, or starts; or -1 */
+    float floats[VOLLEY_READ_ROWS];
+    double doubles[VOLLEY_READ_ROWS];
 } volley_block;
 
 /* Looks up each entry of the batch's dictionaries once, where that is less work than each row. */

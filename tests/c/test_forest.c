@@ -7,7 +7,7 @@
 #include "model/arena.h"
 #include "model/spec.h"
 
-enum { N_COLUMNS = 6, N_CODES = 70, MAX_ROWS = 700, N_SETS = 40, SET_WORDS = 10, N_LEAF_ROWS = 300 };
+enum { N_COLUMNS = 6, N_CODES = 70, MAX_ROWS = 1100, N_SETS = 40, SET_WORDS = 10, N_LEAF_ROWS = 300 };
 
 static volley_error err;
 static uint64_t seed = 1;
@@ -257,6 +257,7 @@ int main(void)
         engines_agree((recipe){12, 1024, -9, 100, categories}, 6);
     }
     engines_agree((recipe){20, 8000, 100, 200000, false}, 1); /* three levels of search */
+    engines_agree((recipe){1, 7000, 100, 3000, true}, 2);     /* a block that is read in parts */
     engines_agree((recipe){600, 3, 2, 20, true}, 2);          /* more trees than walkers */
     an_absent_kernel_is_refused();
 }

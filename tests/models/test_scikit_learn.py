@@ -72,7 +72,7 @@ def test_trees_too_large_for_narrow_nodes(rows, features):
         estimator = tree.DecisionTreeRegressor().fit(x, x[:, 0])
     else:
         estimator = ensemble.ExtraTreesRegressor(12, max_features=1, random_state=0).fit(x, x[:, 0])
-    for count in (1, 700):
+    for count in (1, 20_000):
         assert_array_equal(native(estimator).predict(x[:count]), estimator.predict(x[:count]))
 
 

@@ -6,12 +6,13 @@
 #define UNROLL _Pragma("GCC unroll 32")
 
 enum {
-    WALKERS = VOLLEY_MAX_BLOCK_ROWS,
+    WALKERS = VOLLEY_READ_ROWS,
     TILE = VOLLEY_TILE_ROWS,
     TILED_ROWS = 32, /* from which a tree at a time is quicker than many */
     STEPS = 2,       /* between two looks at who is done; 3 was a tenth slower for small batches on Zen 3 */
     ABREAST = 8,     /* walkers whose steps are written side by side */
     LINE_ITEMS = 8,  /* nodes or values in a cache line */
+    NODES_FOR_A_ROW = 10, /* of a tree; 20 was a quarter slower on Zen 3, and 5 no quicker */
     MAX_BLOCK_KEYS = 1 << 20,
 };
 
@@ -40,7 +41,7 @@ static void find_keys(const volley_channel *channel, volley_numbers values, int 
 {
     volley_cleaning rules = channel->cleaning;
     if (rules.to_float32 && !channel->has_sets) {
-        float x[VOLLEY_MAX_BLOCK_ROWS];
+        float x[VOLLEY_READ_ROWS];
         volley_clean_floats(rules, values, n, x);
         for (int i = 0; i < n; i++) keys[i] = isnan(x[i]) ? 0 : volley_key_of_float(x[i]);
         return;
@@ -62,14 +63,14 @@ static void store_keys(const volley_walk *w, uint32_t *restrict keys, uint32_t n
 
 static void begin(const volley_engine *engine, void *scratch, int n)
 {
-    static const uint32_t zeroes[VOLLEY_MAX_BLOCK_ROWS];
+    static const uint32_t zeroes[VOLLEY_READ_ROWS];
     store_keys((const volley_walk *)engine, scratch, 0, zeroes, n, 0);
 }
 
 static void take(const volley_engine *engine, void *scratch, int32_t column, volley_numbers values, int n)
 {
     const volley_walk *w = (const volley_walk *)engine;
-    uint32_t found[VOLLEY_MAX_BLOCK_ROWS + TILE];
+    uint32_t found[VOLLEY_READ_ROWS + TILE];
     memset(found + n, 0, TILE * sizeof *found);
     for (int32_t c = w->first_channel[column]; c < w->first_channel[column + 1]; c++) {
         find_keys(&w->channels[c], values, n, found);
@@ -80,8 +81,9 @@ static void take(const volley_engine *engine, void *scratch, int32_t column, vol
 
 /* ---- Walking ---- */
 
-/* Walker i is row i % n of a block of n. The last one idles at node 0, to fill up a group. */
+/* Walker i is row i % n of the n that are under way. The last one idles at node 0, to fill up a group. */
 typedef struct {
+    bool in_tiles;
     size_t nodes[WALKERS + 1];
     const uint32_t *keys[WALKERS + 1];
     uint16_t active[WALKERS + ABREAST];
@@ -103,13 +105,14 @@ INLINE bool is_split(const volley_walk *w, size_t at)
     return w->nodes[at] >> 32;
 }
 
-/* The first steps down one tree, a tile at a time. A large forest does not stay in cache from one block to
- * the next, so the next tree is fetched meanwhile. */
-INLINE void start_tiles(const volley_walk *w, int64_t t, walkers *all, int n, bool narrow)
+/* The first steps of `n` rows down one tree, a tile at a time. A large forest does not stay in cache from one
+ * block to the next, so each tile meanwhile fetches its share of the next tree. */
+INLINE void start_tiles(const volley_walk *w, int64_t t, int first_row, int n, walkers *all, bool narrow)
 {
     volley_walk_tree next = w->trees[(t + 1) % w->spec->forest.n_trees];
-    const volley_walk_node *next_nodes = w->nodes + next.root;
-    const double *next_values = w->values + next.first_value;
+    size_t fetched = (size_t)(first_row / TILE) * (size_t)(w->first_steps - 1) * LINE_ITEMS;
+    const volley_walk_node *next_nodes = w->nodes + next.root + 2 * fetched;
+    const double *next_values = w->values + next.first_value + fetched;
     for (int first = 0; first < n; first += TILE) {
         const uint32_t *keys = all->keys[first];
         size_t at[TILE];
@@ -154,13 +157,14 @@ static int drop_finished(walkers *all, int count)
 }
 
 /* Takes `n` rows down the trees from `first` to before `end`. */
-INLINE void walk_down(const volley_walk *engine, int64_t first, int64_t end, walkers *all, int n, bool narrow)
+INLINE void walk_down(const volley_walk *engine, int64_t first, int64_t end, int first_row, int n,
+                      walkers *all, bool narrow)
 {
     const volley_walk copy = *engine, *w = &copy; /* which no store can be thought to change */
     int count = (int)(end - first) * n;
     for (int i = 0; i < count; i++) all->active[i] = (uint16_t)i;
-    if (n >= TILED_ROWS) {
-        start_tiles(w, first, all, n, narrow);
+    if (all->in_tiles) {
+        start_tiles(w, first, first_row, n, all, narrow);
     } else {
         for (int64_t t = first; t < end; t++)
             for (int i = 0; i < n; i++) all->nodes[(t - first) * n + i] = w->trees[t].root;
@@ -193,27 +197,46 @@ static void add_leaves(const volley_walk *w, int64_t t, const size_t *leaves, in
         add_values(w, leaves, n, width, float32, sums);
 }
 
+static void find_rows(const volley_walk *w, const uint32_t *keys, int first_row, int n, int64_t n_trees,
+                      walkers *all)
+{
+    for (int64_t t = 0; t < n_trees; t++)
+        for (int i = 0; i < n; i++) all->keys[t * n + i] = keys + row_start(w, (uint32_t)(first_row + i));
+}
+
 static void finish(const volley_engine *engine, void *scratch, int n, double *sums)
 {
     const volley_walk *w = (const volley_walk *)engine;
     const volley_spec *spec = w->spec;
-    int64_t n_trees = spec->forest.n_trees, at_once = n >= TILED_ROWS ? 1 : WALKERS / n;
     walkers all;
-    all.nodes[WALKERS] = 0;
+    all.in_tiles = n >= TILED_ROWS;
     all.keys[WALKERS] = scratch;
-    for (int i = 0; i < n; i++) {
-        volley_start_sums(spec, sums + i * spec->n_outputs);
-        for (int64_t t = 0; t < at_once && t < n_trees; t++)
-            all.keys[t * n + i] = (const uint32_t *)scratch + row_start(w, (uint32_t)i);
-    }
+    all.nodes[WALKERS] = 0;
+    int64_t n_trees = spec->forest.n_trees, at_once = all.in_tiles ? 1 : WALKERS / n;
+    for (int i = 0; i < n; i++) volley_start_sums(spec, sums + i * spec->n_outputs);
     for (int64_t first = 0; first < n_trees; first += at_once) {
         int64_t end = first + at_once < n_trees ? first + at_once : n_trees;
-        if (w->is_narrow)
-            walk_down(w, first, end, &all, n, true);
-        else
-            walk_down(w, first, end, &all, n, false);
-        for (int64_t t = first; t < end; t++) add_leaves(w, t, all.nodes + (t - first) * n, n, sums);
+        for (int row = 0; row < n; row += WALKERS) {
+            int count = n - row < WALKERS ? n - row : WALKERS;
+            if (!first || n > WALKERS) find_rows(w, scratch, row, count, end - first, &all);
+            if (w->is_narrow)
+                walk_down(w, first, end, row, count, &all, true);
+            else
+                walk_down(w, first, end, row, count, &all, false);
+            for (int64_t t = first; t < end; t++)
+                add_leaves(w, t, all.nodes + (t - first) * count, count, sums + row * spec->n_outputs);
+        }
     }
+}
+
+/* Enough rows to make fetching a whole tree worth while, if their keys and sums have room. */
+static int choose_block_rows(const volley_walk *w, const volley_forest_plan *plan)
+{
+    int64_t n_trees = w->spec->forest.n_trees,
+            wanted = n_trees ? plan->n_nodes / n_trees / NODES_FOR_A_ROW : 0;
+    int64_t room = MAX_BLOCK_KEYS / (w->n_keys + 2 * w->spec->n_outputs) + 1;
+    wanted = wanted > WALKERS ? wanted - wanted % WALKERS : WALKERS;
+    return whole_tiles((int)(wanted < room ? wanted : room));
 }
 
 double volley_walk_cost(const volley_forest_plan *plan)
@@ -231,9 +254,8 @@ volley_status volley_walk_engine(volley_forest_plan *plan, volley_arena *arena, 
     if (!VOLLEY_ALLOC(arena, w, 1)) return VOLLEY_NO_MEMORY;
     volley_status status = volley_walk_lay_out(w, plan, arena);
     if (status) return status;
-    int rows = whole_tiles((int)(MAX_BLOCK_KEYS / w->n_keys) + 1);
     w->engine = (volley_engine){.name = "interleaved walk",
-                                .block_rows = rows < WALKERS ? rows : WALKERS,
+                                .block_rows = choose_block_rows(w, plan),
                                 .row_cost = volley_walk_cost(plan),
                                 .scratch_size = scratch_size,
                                 .begin = begin,
