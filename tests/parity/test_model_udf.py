@@ -21,8 +21,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import volley
+from tests.models.conftest import registry, store
 from tests.models.samples import NAMES, classes, customers
-from tests.models.stores import QUICKLY
+from tests.models.stores import QUICKLY, constant, register
+
+__all__ = ["registry", "store"]
 
 FRAME, SIGNAL = customers(rows=120)
 LABELS = classes(SIGNAL, 2, ["no", "yes"])
@@ -157,3 +160,25 @@ def test_mlflows_own_udfs_run_unchanged(spark, table, tmp_path):
     found = columns_of(table, theirs, ours, by_hand(F.struct("plan", "member")))
     assert found[0] == found[1] == tuple(zip(rows.plan + 5, rows.member.astype(str), strict=True))
     assert_array_equal(found[2], estimator.predict(rows))
+
+
+def test_a_query_keeps_to_one_version_although_its_alias_moves(spark, registry, store):
+    for value in (1, 2):
+        register("restless", constant(value))
+    registry.set_registered_model_alias("restless", "champion", 1)
+
+    def score_then_move(rows):
+        mlflow.set_tracking_uri(store[0])
+        try:
+            model = volley.load_model("models:/restless@champion")
+            mlflow.MlflowClient().set_registered_model_alias("restless", "champion", 2)
+        finally:
+            mlflow.set_tracking_uri(None)
+        return rows.assign(id=rows.id * 10 + model.predict(rows).astype(int))
+
+    def scored_twice():
+        once = spark.range(1).groupBy("id").applyInPandas(score_then_move, "id long")
+        return once.groupBy("id").applyInPandas(score_then_move, "id long").collect()
+
+    assert scored_twice() == [(11,)]
+    assert scored_twice() == [(22,)]

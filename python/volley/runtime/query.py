@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import operator
+import os
 import pickle
 import re
+import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -251,6 +253,7 @@ class Query(Lifetime):
             time_zone=self._time_zone,
             batch_rows=self._batch_rows,
             conf=dict(self._conf),
+            query_folder=self._folder,
             **more,
         )
 
@@ -301,6 +304,12 @@ class Query(Lifetime):
 
     def _heeding_ctrl_c(self, stream: OpenStream) -> OpenStream:
         return opened(pa.RecordBatchReader.from_batches(stream.schema, self.read(stream)))
+
+    @cached_property
+    def _folder(self) -> str:
+        folder = f"{self._runtime.temp_dir}/volley-query-{os.urandom(12).hex()}"
+        self._cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        return folder
 
     @cached_property
     def _context(self) -> Context:

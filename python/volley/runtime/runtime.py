@@ -28,6 +28,7 @@ class Runtime:
         self, workers: int, threads: int, memory_limit: int, temp_dir: Path, group_limit: int | None = None
     ) -> None:
         self.threads = threads
+        self.temp_dir = temp_dir
         self.group_limit = min(group_limit or memory_limit, native.usable_memory() // _COPIES_OF_A_GROUP)
         self.gather_limit = memory_limit // 2  # for each of the two sides of a cogroup
         self.budget = native.new_budget(memory_limit, os.fsencode(temp_dir))

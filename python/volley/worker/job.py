@@ -35,6 +35,7 @@ class Job:
     time_zone: str = "UTC"
     batch_rows: int = 10_000
     conf: Mapping[str, str] = field(default_factory=dict)
+    query_folder: str = ""  # which the query's workers may make and share, and which ends with it
 
     def flag(self, key: str, *, default: bool) -> bool:
         return self.conf.get(key, str(default)).lower() == "true"

@@ -95,7 +95,7 @@ class _Work:
 
     def run(self, job: Job, keyed: bool) -> None:
         began = perf_counter()
-        with _task_context() as context:
+        with _task_context(job) as context:
             self.runner = runner = load(job)
             self.loading_seconds = perf_counter() - began
             while task := self.exchange.take():
@@ -137,11 +137,12 @@ def serve(channel: native.Channel, job: Job, results: pa.Schema, keyed: bool) ->
 
 
 @contextmanager
-def _task_context() -> Iterator[TaskContext]:
+def _task_context(job: Job) -> Iterator[TaskContext]:
     context = object.__new__(TaskContext)
     context._stageId = context._attemptNumber = context._partitionId = 0
     context._taskAttemptId = os.getpid() << 20 | next(_attempts)
-    context._cpus, context._localProperties, context._resources = 1, {}, {}
+    context._cpus, context._resources = 1, {}
+    context._localProperties = {"volley.query.folder": job.query_folder}
     TaskContext._taskContext = context
     try:
         yield context

@@ -15,15 +15,17 @@ from typing import Any
 _PREFIX = "volley-model-"
 
 
+def executor_scratch() -> Path | None:
+    """One of Spark's workers may end with no clean-up, but its executor clears this folder."""
+    scratch = os.environ.get("SPARK_LOCAL_DIRS", "").partition(",")[0]
+    return Path(scratch) if scratch and Path(scratch).is_dir() else None
+
+
 class Snapshot:
     """It pickles to its content, so executors need no access to the registry."""
 
     def __init__(self, source: Path | bytes) -> None:
-        # A worker may end with no clean-up. Its owner clears this folder.
-        scratch = os.environ.get("SPARK_LOCAL_DIRS", "").partition(",")[0]
-        root = Path(
-            tempfile.mkdtemp(prefix=_PREFIX, dir=scratch if scratch and Path(scratch).is_dir() else None)
-        )
+        root = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=executor_scratch()))
         weakref.finalize(self, shutil.rmtree, root, ignore_errors=True)
         self.path = root / "files"
         if isinstance(source, Path):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import sys
 import tempfile
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlparse
@@ -14,6 +16,7 @@ from weakref import WeakKeyDictionary
 
 from volley.errors import ModelError
 from volley.models import formats, pickles
+from volley.models.mlflow.snapshots import executor_scratch
 
 # For each running task of Spark or of a session, what its URIs were found to be.
 _pinned: WeakKeyDictionary[Any, dict[str, tuple[str, Hashable]]] = WeakKeyDictionary()
@@ -30,22 +33,42 @@ def _mlflow() -> Any:
 def resolve(uri: str) -> tuple[str, Hashable]:
     """A URI to download, and an identity that changes when the model does.
 
-    Inside a UDF a URI is resolved once for the task, so that a call on each batch costs no request.
+    Inside a UDF a URI is resolved once for the task, so that a call on each batch costs no request, and the
+    tasks of a query agree on a registry's version.
     """
     contexts = sys.modules.get("pyspark.taskcontext")
     if contexts is None or (task := contexts.TaskContext.get()) is None:
-        return _resolve(uri)
+        return _resolve(uri, None)
     known = _pinned.setdefault(task, {})
     if uri not in known:
-        known[uri] = _resolve(uri)
+        known[uri] = _resolve(uri, _query_folder(task))
     return known[uri]
 
 
-def _resolve(uri: str) -> tuple[str, Hashable]:
+def _query_folder(task: Any) -> Path | None:
+    """A place for the tasks of one query: all those of a session, or those on one of Spark's executors."""
+    if folder := task.getLocalProperty("volley.query.folder"):
+        return Path(folder)
+    query, scratch = task.getLocalProperty("spark.sql.execution.id"), executor_scratch()
+    return scratch / f"volley-query-{query}" if query and scratch else None
+
+
+def _agreed(folder: Path, question: Hashable, answer: Callable[[], str]) -> str:
+    """The first answer that any process gave. A symbolic link is made whole, and only once."""
+    link = folder / hashlib.sha256(repr(question).encode()).hexdigest()
+    if not link.is_symlink():
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            link.symlink_to(answer())
+    return os.readlink(link)  # noqa: PTH115 (a Path would drop a URI's second slash)
+
+
+def _resolve(uri: str, query_folder: Path | None) -> tuple[str, Hashable]:
     mlflow = _mlflow()
     stores = mlflow.get_tracking_uri(), mlflow.get_registry_uri()
     if uri.startswith("models:"):
-        fixed = _fixed_version(uri, mlflow.MlflowClient)
+        ask = partial(_fixed_version, uri, mlflow.MlflowClient)
+        fixed = _agreed(query_folder, (uri, stores), ask) if query_folder else ask()
         return fixed, (fixed, stores)
     # Anything else can be written again under the same name. An MLmodel file has the model's unique id.
     path = PurePosixPath(urlparse(uri).path)
