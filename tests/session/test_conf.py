@@ -23,6 +23,7 @@ def test_a_setting_that_is_not_honoured_is_refused_by_name(spark, key, value):
         ("spark.sql.session.timeZone", "Mars/Olympus"),
         ("spark.sql.execution.arrow.maxRecordsPerBatch", "many"),
         ("volley.memory.limit", "lots"),
+        ("spark.sql.execution.arrow.maxBytesPerBatch", "0"),
         ("volley.workers", "-1"),
     ],
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pyarrow as pa
+from pyspark.sql.types import StructType
 
 from volley.engine.catalog import CATALOG, DATABASE, GLOBAL_VIEWS, not_found
 from volley.engine.request import Request
@@ -23,13 +24,17 @@ _COLUMN = "name string, description string, type string, nullable boolean, p boo
 _DATABASE = "name string, catalog string, description string, location string"
 
 
-def rows_of(ddl: str, rows: Iterable[Sequence[Any]]) -> Frame:
+def table_of(schema: StructType, rows: Iterable[Sequence[Any]]) -> pa.Table:
+    return pa.Table.from_struct_array(pa.array(list(map(tuple, rows)), to_arrow(schema)))
+
+
+def _rows_of(ddl: str, rows: Iterable[Sequence[Any]]) -> Frame:
     schema = parse_schema(ddl)
-    return local(pa.Table.from_struct_array(pa.array(list(map(tuple, rows)), to_arrow(schema))), schema)
+    return local(table_of(schema, rows), schema)
 
 
 def _value(value: str | bool) -> Frame:
-    return rows_of("value " + ("boolean" if isinstance(value, bool) else "string"), [[value]])
+    return _rows_of("value " + ("boolean" if isinstance(value, bool) else "string"), [[value]])
 
 
 def matches(name: str, pattern: str | None) -> bool:
@@ -80,27 +85,27 @@ def answer(request: Request, message: Any) -> Frame:
         case "current_catalog":
             return _value(CATALOG)
         case "list_catalogs":
-            return rows_of("name string, description string", [[CATALOG, None]] * matches(CATALOG, pattern))
+            return _rows_of("name string, description string", [[CATALOG, None]] * matches(CATALOG, pattern))
         case "list_databases" | "get_database":
             row = [DATABASE, CATALOG, "default database", catalog.table_folder(["t"]).parent.as_uri()]
-            return rows_of(_DATABASE, [row] * matches(DATABASE, pattern))
+            return _rows_of(_DATABASE, [row] * matches(DATABASE, pattern))
         case "list_tables":
             is_global = database.lower() == GLOBAL_VIEWS
             saved = [] if is_global else [(DATABASE, table) for table in catalog.saved_tables()]
             views = sorted(view for view in catalog.views if is_global or len(view) == 1)
             rows = (_table_row(request, found) for found in (*saved, *views) if matches(found[-1], pattern))
-            return rows_of(_TABLE, filter(None, rows))
+            return _rows_of(_TABLE, filter(None, rows))
         case "table_exists":
             return _value(_table_row(request, name) is not None)
         case "get_table":
             if (table := _table_row(request, name)) is None:
                 raise not_found(name)
-            return rows_of(_TABLE, [table])
+            return _rows_of(_TABLE, [table])
         case "list_columns":
             saved_table = None if catalog.view(name) else catalog.saved_table(name)
             keys = saved_table.partition_by if saved_table else []
             columns = request.table(name).columns
-            return rows_of(
+            return _rows_of(
                 _COLUMN,
                 (
                     [c.name, None, c.type.simpleString(), c.nullable, c.name in keys, False, False]
@@ -110,13 +115,13 @@ def answer(request: Request, message: Any) -> Frame:
         case "list_functions":
             lookup("")
             names = sorted(found for found in {*FUNCTIONS, *catalog.functions} if matches(found, pattern))
-            return rows_of(_TABLE, filter(None, (_function_row(request, found) for found in names)))
+            return _rows_of(_TABLE, filter(None, (_function_row(request, found) for found in names)))
         case "function_exists":
             return _value(_function_row(request, call.function_name) is not None)
         case "get_function":
             if (function := _function_row(request, call.function_name)) is None:
                 raise invalid("UNRESOLVED_ROUTINE", f"The function `{call.function_name}` cannot be found.")
-            return rows_of(_TABLE, [function])
+            return _rows_of(_TABLE, [function])
         case "drop_temp_view":
             return _value(catalog.drop_view([call.view_name]))
         case "drop_global_temp_view":

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from volley.errors import UnsupportedError
+from volley.sizes import size_in_bytes
 from volley.zones import zone_named
 
 _SQL = "spark.sql."
@@ -14,6 +15,7 @@ _SQL = "spark.sql."
 # Keys under spark.sql that users may change, and their defaults. The client reads some of them itself.
 _HONOURED = {
     "columnNameOfCorruptRecord": "_corrupt_record",
+    "execution.arrow.maxBytesPerBatch": "67108864b",
     "execution.arrow.maxRecordsPerBatch": "10000",
     "execution.arrow.pyspark.selfDestruct.enabled": "false",
     "execution.arrow.useLargeVarTypes": "false",
@@ -60,10 +62,9 @@ _FIXED = {
 _TUNING = re.compile(
     r"spark\.sql\.(adaptive|autoBroadcastJoinThreshold|broadcastTimeout|catalog\.|catalogImplementation|cbo"
     r"|codegen|constraintPropagation|crossJoin|debug|exchange|extensions|inMemoryColumnarStorage|join\."
-    r"|optimizer|statistics|ui\.|execution\.arrow\.(pyspark\.)?(enabled|fallback)|execution\.arrow\.maxBytes"
+    r"|optimizer|statistics|ui\.|execution\.arrow\.(pyspark\.)?(enabled|fallback)"
     r"|files\.(maxPartition|minPartition|openCost)|parquet\.(enableVectorized|filterPushdown|columnarReader))"
 )
-_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 
 TIME_ZONE = _SQL + "session.timeZone"
 WAREHOUSE = _SQL + "warehouse.dir"
@@ -74,17 +75,21 @@ TEMP_DIR = "volley.temp.dir"
 THREADS = "volley.threads"
 WORKERS = "volley.workers"
 
+_LEAST_SIZES = {MEMORY_LIMIT: "64m", _SQL + "execution.arrow.maxBytesPerBatch": "1b"}
+
 
 def _local_zone() -> str:
     name = os.environ.get("TZ", "").lstrip(":") or "/etc/localtime"
     return (str(Path(name).resolve()).partition("zoneinfo/")[2] or "UTC") if name.startswith("/") else name
 
 
-def size_in_bytes(text: str) -> int:
-    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([kmgt]?)(?:i?b)?\s*", text.lower())
-    if not match:
-        raise ValueError(f"{MEMORY_LIMIT} must be a size such as 512m or 8g, not {text!r}")
-    return int(float(match[1]) * _UNITS[match[2]])
+def _check_size(key: str, value: str, least: str) -> None:
+    try:
+        size = size_in_bytes(value)
+    except ValueError:
+        raise ValueError(f"{key} must be a size such as 512m or 8g, not {value!r}") from None
+    if size < size_in_bytes(least):
+        raise ValueError(f"{key} must be at least {least}, not {value}")
 
 
 class Conf(Mapping[str, str]):
@@ -135,8 +140,8 @@ class Conf(Mapping[str, str]):
             raise ValueError(f"{key} must be an integer, not {value!r}")
         if key in (WORKERS, THREADS) and not (key == THREADS) <= int(value) <= 1024:
             raise ValueError(f"{key} must be from {int(key == THREADS)} to 1024, not {value}")
-        if key == MEMORY_LIMIT and size_in_bytes(value) < 64 << 20:
-            raise ValueError(f"{key} must be at least 64m, not {value}")
+        if key in _LEAST_SIZES:
+            _check_size(key, value, _LEAST_SIZES[key])
         if key == TEMP_DIR and not Path(value).is_dir():
             raise ValueError(f"{key} must be a folder that exists, not {value!r}")
         if key == TIME_ZONE:

@@ -67,7 +67,7 @@ class Execution:
         with _as_data_error():
             cursor = self._cursor(text, tables)
         return self.query.funnel(
-            lambda: cursor.execute(text).fetchall(), schema, self._rows_per_batch(schema)
+            lambda: cursor.execute(text).fetchall(), cursor.interrupt, schema, self._rows_per_batch(schema)
         )
 
     def _cursor(self, text: str, tables: Mapping[str, Stream]) -> DuckDBPyConnection:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyspark.sql.types import StructType
 
 from volley.engine.catalog import CATALOG, DATABASE, not_found
-from volley.engine.conf import MEMORY_LIMIT, PROGRESS, THREADS, TIME_ZONE, size_in_bytes
+from volley.engine.conf import MEMORY_LIMIT, PROGRESS, THREADS, TIME_ZONE
 from volley.engine.errors import as_spark_errors
 from volley.engine.execution import Execution
 from volley.engine.explain import explained
@@ -35,6 +35,7 @@ from volley.plan.resolve import Item
 from volley.plan.steps import Step
 from volley.plan.syntax import Udf
 from volley.plan.types import to_arrow
+from volley.sizes import size_in_bytes
 
 
 class Request:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from volley.engine import conf as keys
-from volley.engine.conf import Conf, size_in_bytes
+from volley.engine.conf import Conf
 from volley.runtime import Runtime
+from volley.sizes import size_in_bytes
 
 if TYPE_CHECKING:
     from volley.engine.database import Database

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from volley.engine import writing
 from volley.engine.catalog import DATABASE, GLOBAL_VIEWS, Definition, not_found
-from volley.engine.catalog_calls import cache_table, matches, uncache_table
+from volley.engine.catalog_calls import cache_table, matches, table_of, uncache_table
 from volley.engine.errors import as_spark_errors
 from volley.engine.request import Request
 from volley.files.staging import SaveMode
@@ -27,7 +27,6 @@ from volley.plan.resolve import Item, Scope
 from volley.plan.sql import statements as Q
 from volley.plan.sql.queries import plan_query
 from volley.plan.sql.types import parse_schema
-from volley.plan.types import to_arrow
 
 Result = tuple[str, list[tuple[Any, ...]]]  # a schema as text, and rows
 
@@ -45,7 +44,7 @@ def run_sql(request: Request, relation: Any) -> dict[str, Any]:
     result = proto.Relation()
     result.local_relation.schema = schema.json()
     if rows:
-        table, sink = pa.Table.from_struct_array(pa.array(rows, to_arrow(schema))), pa.BufferOutputStream()
+        table, sink = table_of(schema, rows), pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_table(table)
         result.local_relation.data = sink.getvalue().to_pybytes()

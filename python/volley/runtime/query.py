@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 import os
 import pickle
-import re
 import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pyarrow as pa
 
 from volley._native import runtime as native
-from volley.errors import CancelledError, VolleyError
+from volley.errors import CancelledError
 from volley.runtime.context import Context
 from volley.runtime.functions import BoundFunction, Call, PythonFunction
 from volley.runtime.lifetime import Lifetime
@@ -32,6 +31,7 @@ from volley.runtime.plans import (
     results_of,
 )
 from volley.runtime.streams import Exported, OpenStream, Spool, Stream, opened
+from volley.sizes import size_in_bytes
 from volley.worker.forms import FORMS
 from volley.worker.job import Job
 from volley.worker.job import Shape as JobShape
@@ -72,7 +72,9 @@ class Query(Lifetime):
         """A stable sort by keys that are not nested: quick when many rows share a key, and it spills."""
         return OpenStream(native.gather(self._query, input, keys, self._runtime.gather_limit))
 
-    def funnel(self, run: Callable[[], object], schema: pa.Schema, batch_rows: int) -> OpenStream:
+    def funnel(
+        self, run: Callable[[], object], interrupt: Callable[[], object], schema: pa.Schema, batch_rows: int
+    ) -> OpenStream:
         """The rows that DuckDB pours while `run` executes a statement, on a thread of its own."""
         funnel, output = native.new_funnel(self._query, schema, batch_rows)
 
@@ -85,9 +87,14 @@ class Query(Lifetime):
                 failure = str(error) or repr(error)
             native.end_funnel(funnel, failure.replace("\0", r"\0").encode(errors="backslashreplace"))
 
+        def end() -> None:
+            while thread.is_alive():  # DuckDB forgets an interrupt that comes before its query starts
+                interrupt()
+                thread.join(0.1)
+
         thread = threading.Thread(target=pour, name="volley-funnel", daemon=True)
         thread.start()
-        self._cleanup.callback(thread.join)
+        self._cleanup.callback(end)
         return OpenStream(output)
 
     def spool(self, input: Stream) -> Spool:
@@ -258,7 +265,7 @@ class Query(Lifetime):
         )
 
     def _limits(self, fewest_rows: int) -> Limits:
-        batch_bytes = _byte_count(self._conf.get(_BATCH_BYTES, "64m"))
+        batch_bytes = min(size_in_bytes(self._conf.get(_BATCH_BYTES, "64m")), UNLIMITED)
         return Limits(
             min(fewest_rows, self._batch_rows), self._batch_rows, batch_bytes, self._runtime.group_limit
         )
@@ -330,10 +337,3 @@ def _is_by_row(call: Call) -> bool:
 
 def _frame_call(function: PythonFunction, columns: tuple[int, ...]) -> tuple[Call, ...]:
     return (Call(function, columns, (None,) * len(columns)),)
-
-
-def _byte_count(text: str) -> int:
-    """Reads a size as Spark writes one, such as 64m or 67108864b."""
-    if not (size := re.fullmatch(r"\s*([1-9]\d*)\s*([kmgt]?)b?\s*", text.lower())):
-        raise VolleyError(f"{_BATCH_BYTES} must be a size such as 64m, not {text!r}")
-    return min(int(size[1]) << 10 * " kmgt".index(size[2] or " "), UNLIMITED)

@@ -8,16 +8,12 @@ from volley.worker.job import Job, Runner
 from volley.worker.scalars import IteratorRunner, ScalarRunner
 
 
-def streams(job: Job) -> bool:
-    """What the job's runner will say, without loading its functions."""
-    function = job.calls[0].function
-    return isinstance(function, PythonFunction) and FORMS[function.eval_type].streams
-
-
 def load(job: Job) -> Runner:
     """Unpickles the job's functions."""
+    function = job.calls[0].function
+    streams = isinstance(function, PythonFunction) and FORMS[function.eval_type].streams
     if job.shape in ("aggregate", "window"):
         return AggregateRunner(job)
     if job.shape == "scalar":
-        return IteratorRunner(job) if streams(job) else ScalarRunner(job)
-    return MapRunner(job) if streams(job) else GroupRunner(job)
+        return IteratorRunner(job) if streams else ScalarRunner(job)
+    return MapRunner(job) if streams else GroupRunner(job)
