@@ -23,6 +23,7 @@ from volley.files.locations import Location
 # Unicode sets these code points aside for a program's own use.
 _MASK, _OF_ESCAPE, _OF_QUOTE = "\ufdd0", "\ufdd1", "\ufdd2"
 _ONE_BYTE_SEPARATOR = "\x1f"
+_BLANKS = f" \t\n\r\v\f{_ONE_BYTE_SEPARATOR}".encode()
 _LONGEST_RECORD = 256 << 20
 
 
@@ -140,13 +141,18 @@ class Parser:
                 raise lines.BadLineError(self.place, opened, "a quoted value never ends", "quote")
             block = lines.Block(b"".join([block.data, *more]), block.first_line)
 
-    def cells(self, record: bytes) -> list[str | None]:
-        """All the cells of one record, however many."""
-        data, unmask = self._masked(record)
-        table, others = self._table(data, 1, [0])
-        if others:
-            table, _ = self._table(data, others[0].actual_columns, range(others[0].actual_columns))
-        return [_unmasked(column, unmask)[0].as_py() for column in table.columns]
+    def cells(self, record: Whole) -> list[str | None]:
+        """All the cells of one record, however many. A blank line has none."""
+        if not record.masked.strip(_BLANKS):
+            return []
+        width = record.masked.count(self._separator.encode()) + 1
+        table, others = self._table(record.masked, width, range(width))
+        if others:  # some separators were inside quotes
+            width = others[0].actual_columns
+            table, _ = self._table(record.masked, width, range(width))
+        if width == 1 and _is_blank(table.column(0)).all():
+            return []
+        return [_unmasked(column, record.unmask)[0].as_py() for column in table.columns]
 
     def count(self, data: bytes) -> int:
         table, others = self._table(self._masked(data)[0], self.width, [0])
@@ -289,8 +295,8 @@ def first_record(
     for _ in range(dialect.skip_lines):
         reader.read(0)
     parser = Parser(dialect, place, 1, [0])
-    for records in map(Whole.records, parser.blocks(reader, 0)):
-        cells = parser.cells(records.block.data) if records.rows else []
+    for record in parser.blocks(reader, 0):
+        cells = parser.cells(record)
         if any(cell and cell.strip() for cell in cells) if skips_empty else cells:
-            return cells, records.block.first_line
+            return cells, record.block.first_line
     return [], 0

@@ -14,7 +14,8 @@ from volley.files import lines
 from volley.files.arrays import texts
 from volley.files.buffers import Buffers
 from volley.files.formats import Encoder, FormatWriter
-from volley.files.read_ahead import gather, map_ahead
+from volley.files.read_ahead import map_ahead
+from volley.files.runs import gather, joined
 from volley.files.settings import Options
 
 _PIECE_ROWS, _PIECE_BYTES = 1 << 14, 1 << 19  # so that the text is still in the cache when it is written
@@ -94,8 +95,7 @@ class LineWriter(FormatWriter):
         return encoder
 
     def text(self, batches: list[pa.RecordBatch]) -> pa.Buffer:
-        batch = batches[0] if len(batches) == 1 else pa.concat_batches(batches)
-        return self._spell(self.atoms(batch), self._spelling)
+        return self._spell(self.atoms(joined(batches)), self._spelling)
 
     def _spell(self, batch: pa.RecordBatch, how: Spelling) -> pa.Buffer:
         return pa.foreign_buffer(
@@ -114,7 +114,7 @@ class _LineEncoder:
         self._sink.write(self._encoder.encode(str(text, "utf-8")) if self._encoder else text)
 
     def write_table(self, table: pa.Table) -> None:
-        pieces = list(gather(table.to_batches(_PIECE_ROWS), lambda: _PIECE_BYTES))
+        pieces = list(gather(table.to_batches(_PIECE_ROWS), _PIECE_BYTES))
         for text in map_ahead(self._writer.text, pieces, min(len(pieces), self._writer.buffers.threads)):
             self.write(text)
 

@@ -18,6 +18,7 @@ from volley.files.listing import DataFile
 from volley.files.locations import Location, reading
 from volley.files.parquet_writer import SPARK_SCHEMA
 from volley.files.parquet_writer import Writer as Writer
+from volley.files.runs import runs_of
 from volley.files.settings import FileSettings, Options
 
 _MOST_ROWS = 1 << 17
@@ -129,34 +130,25 @@ class ParquetFile:
             kind = layout.session_type(kind)
         return Range(kind, low, high, nulls != 0, nulls != chunk.num_values)
 
-    def runs_of(self, groups: Sequence[int], rows: int) -> Iterator[list[int]]:
-        """Neighbouring row groups, with `rows` rows or more in each list."""
-        run, total = [], 0
-        for group in groups:
-            run.append(group)
-            total += self.metadata.row_group(group).num_rows
-            if total >= rows:
-                yield run
-                run, total = [], 0
-        if run:
-            yield run
+    def rows_in(self, group: int) -> int:
+        return int(self.metadata.row_group(group).num_rows)
 
     def batches(
         self, groups: Sequence[int], leaves: Sequence[int], size: int, *, is_fixed: bool, threads: bool
     ) -> Iterator[pa.RecordBatch]:
         """Of about `size` bytes. Several threads may read the same leaves of different groups."""
         if is_fixed:
-            self._batch_rows = _rows_in(size, 8 * len(leaves))
+            self._batch_rows = _batch_rows(size, 8 * len(leaves))
         # A remote reader buffers all the groups that it is asked for.
         for some in [groups] if self.is_near and groups else [[group] for group in groups]:
             for batch in self._reader.iter_batches(self._batch_rows, some, leaves, threads):
                 if not is_fixed:
-                    self._batch_rows = _rows_in(size, batch.get_total_buffer_size() // batch.num_rows)
+                    self._batch_rows = _batch_rows(size, batch.get_total_buffer_size() // batch.num_rows)
                     self._reader.set_batch_size(self._batch_rows)
                 yield batch
 
 
-def _rows_in(size: int, row_bytes: int) -> int:
+def _batch_rows(size: int, row_bytes: int) -> int:
     rows = min(_MOST_ROWS, size // max(row_bytes, 1))
     return rows - rows % 1024 or max(rows, 1)
 
@@ -265,7 +257,9 @@ class _Projection:
         is_large = group_bytes > (2 * self._batch_bytes if len(groups) > 1 else self._batch_bytes // 4)
         by_column = is_large and self._threads > 1
         is_whole = by_column or len(groups) == 1 or not parquet.is_near
-        for run in [groups] if is_whole else parquet.runs_of(groups, self._batch_bytes // 4 // row_bytes):
+        for run in (
+            [groups] if is_whole else runs_of(groups, parquet.rows_in, self._batch_bytes // 4 // row_bytes)
+        ):
             batches = parquet.batches(
                 run, self._leaves, self._batch_bytes, is_fixed=self._is_fixed, threads=by_column
             )

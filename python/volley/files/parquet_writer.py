@@ -36,9 +36,7 @@ class Writer(FormatWriter):
         infixes |= {"lz4": ".lz4raw", "lz4_raw": ".lz4raw"}
         default = settings.conf.get("spark.sql.parquet.compression.codec", "snappy")
         codec = options.choice("compression", infixes, default)
-        options.get(
-            "header", "mergeSchema", "overwriteSchema"
-        )  # often passed by habit; they mean nothing here
+        options.get("header", "mergeSchema", "overwriteSchema")  # passed by habit; they mean nothing here
         self.suffix = f"{infixes[codec]}.parquet"
         self._codec = {"uncompressed": "none", "lz4_raw": "lz4"}.get(codec, codec)
         self._schema = schema

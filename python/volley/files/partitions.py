@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, timedelta, timezone, tzinfo
+from datetime import date, datetime
 from decimal import Decimal
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,7 @@ from volley._native.files import java_text
 from volley.errors import DataError, UnsupportedError
 from volley.files.listing import NULL_PARTITION
 from volley.files.read_ahead import map_ahead
+from volley.zones import zone_named
 
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _DOUBLE = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|NaN|Infinity)")
@@ -56,18 +56,11 @@ def parse_value(field: pa.Field, text: str | None, time_zone: str) -> pa.Scalar:
         if pa.types.is_timestamp(field.type):
             moment = datetime.fromisoformat(text)
             if field.type.tz and not moment.tzinfo:
-                moment = moment.replace(tzinfo=_zone(time_zone))
+                moment = moment.replace(tzinfo=zone_named(time_zone))
             return pa.scalar(moment, field.type)
         return pa.scalar(text.removeprefix("+") if pa.types.is_integer(field.type) else text).cast(field.type)
     except (ValueError, pa.ArrowException):
         raise DataError(f"the partition value {field.name}={text} is not a valid {field.type}") from None
-
-
-def _zone(name: str) -> tzinfo:
-    if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])([0-9]+)(?::([0-9]+))?", name):
-        size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
-        return timezone(-size if offset[1] == "-" else size)
-    return ZoneInfo("UTC" if name == "Z" else name)
 
 
 def check_key(field: pa.Field) -> None:
@@ -102,7 +95,7 @@ def _text(scalar: pa.Scalar, time_zone: str) -> str:
         case Decimal():
             return f"{value:f}"
         case datetime():
-            local = value.astimezone(_zone(time_zone)).replace(tzinfo=None) if value.tzinfo else value
+            local = value.astimezone(zone_named(time_zone)).replace(tzinfo=None) if value.tzinfo else value
             return local.isoformat(" ").rstrip("0" if local.microsecond else "")
         case date():
             return value.isoformat()

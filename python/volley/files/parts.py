@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import uuid
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from types import TracebackType
 from typing import Self
@@ -19,6 +21,7 @@ from volley.files.staging import create_file
 
 PART_BYTES = 128 << 20
 _FIRST_PART_BYTES = 4 << 20
+_THREADS_FROM_BYTES = 1 << 18
 _MOST_OPEN_FILES = 200
 
 
@@ -102,7 +105,7 @@ class Parts:
             part.rows += piece.num_rows
             part.size += size
             self._written += size
-            self._pending[part.thread.submit(part.file.write, piece)] = size
+            self._do(part, partial(part.file.write, piece), size)
             if self._is_full(part, folder):
                 self._finish(folder)
             # Running a whole part ahead of a slow writer is what sets the next thread to work.
@@ -118,9 +121,8 @@ class Parts:
 
     def _start(self, folder: str) -> _OpenPart:
         if len(self._open) == _MOST_OPEN_FILES:
-            self._finish(
-                next(reversed(self._open))
-            )  # keys come round in cycles, which defeat closing the oldest
+            # The newest: keys come round in cycles, which defeat closing the oldest.
+            self._finish(next(reversed(self._open)))
         number = next(self._numbers)
         file = PartFile(
             self.writer, self.root / folder / part_name(number, self._job, self.writer), self.shown
@@ -131,7 +133,13 @@ class Parts:
 
     def _finish(self, folder: str) -> None:
         part = self._open.pop(folder)
-        self._pending[part.thread.submit(self._close, part.file)] = 0
+        self._do(part, partial(self._close, part.file), 0)
+
+    def _do(self, part: _OpenPart, work: Callable[[], None], size: int) -> None:
+        if self._written < _THREADS_FROM_BYTES and self.root.is_local:
+            work()
+        else:
+            self._pending[part.thread.submit(work)] = size
 
     def _close(self, file: PartFile) -> None:
         file.close()

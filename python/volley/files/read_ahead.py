@@ -10,8 +10,6 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
-import pyarrow as pa
-
 Item = TypeVar("Item")
 
 
@@ -99,17 +97,3 @@ def calls(function: Callable[[Any], Item], inputs: Iterable[Any]) -> Iterator[It
 def map_ahead(function: Callable[[Any], Item], inputs: Iterable[Any], threads: int) -> Iterator[Item]:
     """As `map`, with the next few calls under way."""
     return read_ahead(calls(function, inputs), threads) if threads > 1 else map(function, inputs)
-
-
-def gather(batches: Iterable[pa.RecordBatch], size: Callable[[], int]) -> Iterator[list[pa.RecordBatch]]:
-    """Consecutive batches, in lists of just over `size()` bytes. Empty batches are left out."""
-    gathered, total = [], 0
-    for batch in batches:
-        if batch.num_rows:
-            gathered.append(batch)
-            total += max(batch.nbytes, batch.num_rows)
-        if total >= size():
-            yield gathered
-            gathered, total = [], 0
-    if gathered:
-        yield gathered

@@ -11,7 +11,7 @@ from volley.files import layout, partitions
 from volley.files.formats import writer_for
 from volley.files.locations import locate
 from volley.files.parts import PART_BYTES, Parts
-from volley.files.read_ahead import gather
+from volley.files.runs import gather
 from volley.files.settings import FileSettings, Options
 from volley.files.sources import Scan
 from volley.files.staging import SaveMode, mark_success, staged

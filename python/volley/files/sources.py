@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby
 
 import pyarrow as pa
 
@@ -15,12 +15,13 @@ from volley.files.hints import Comparison, Range, excludes
 from volley.files.listing import DataFile, list_files
 from volley.files.locations import READ_ERRORS, unreadable
 from volley.files.read_ahead import read_ahead
+from volley.files.runs import joined, runs_of
 from volley.files.settings import FileSettings, Options
 
 __all__ = ["Comparison", "FileSettings", "Scan", "Source", "open_source"]
 
 _SMALL_BYTES = 1 << 20  # files and batches under this size are joined to their neighbours
-_MOST_FILES_IN_A_RUN = 32
+_OPENING_BYTES = 1 << 17  # opening a file takes as long as reading so much
 
 
 class Scan:
@@ -129,13 +130,16 @@ class Source:
                 raise unreadable(file.location, error) from None
 
         def runs() -> Iterator[Piece]:
-            for some in _neighbours(files, 4 * _SMALL_BYTES):
-                if some[0].size >= _SMALL_BYTES:
-                    yield from pieces(some[0])
+            for is_small, neighbours in groupby(files, lambda file: file.size < _SMALL_BYTES):
+                if is_small:
+                    for some in runs_of(neighbours, _weight, 4 * _SMALL_BYTES):
+                        yield _joined(chain.from_iterable(chain.from_iterable(map(pieces, some))))
                 else:
-                    yield _joined(batch for file in some for piece in pieces(file) for batch in piece)
+                    yield from chain.from_iterable(map(pieces, neighbours))
 
-        if len(files) <= 2 and sum(file.size for file in files) < _SMALL_BYTES:  # not worth a thread
+        if sum(map(_weight, files)) < _SMALL_BYTES and all(
+            file.location.is_local for file in files
+        ):  # not worth a thread
             return chain.from_iterable(runs())
         return read_ahead(
             runs(), buffers.threads, buffers.read_ahead_bytes, pa.RecordBatch.get_total_buffer_size
@@ -166,31 +170,16 @@ class Source:
         return pa.RecordBatch.from_arrays(arrays, schema=schema)
 
 
-def _neighbours(files: Sequence[DataFile], size: int) -> Iterator[list[DataFile]]:
-    """Small files in runs of about `size` bytes, and each large one alone."""
-    run: list[DataFile] = []
-    total = 0
-    for file in files:
-        is_full = total >= size or len(run) == _MOST_FILES_IN_A_RUN
-        if run and (is_full or max(file.size, run[0].size) >= _SMALL_BYTES):
-            yield run
-            run, total = [], 0
-        run.append(file)
-        total += file.size
-    if run:
-        yield run
+def _weight(file: DataFile) -> int:
+    return max(file.size, _OPENING_BYTES)
 
 
 def _joined(batches: Piece) -> Iterator[pa.RecordBatch]:
-    held, total = [], 0
-    for batch in batches:
-        held.append(batch)
-        total += max(batch.get_total_buffer_size(), batch.num_rows)
-        if total >= 2 * _SMALL_BYTES:
-            yield held[0] if len(held) == 1 else pa.concat_batches(held)
-            held, total = [], 0
-    if total:
-        yield held[0] if len(held) == 1 else pa.concat_batches(held)
+    # Counting buffers is many times quicker than counting the bytes of rows.
+    return map(
+        joined,
+        runs_of(batches, lambda batch: max(batch.get_total_buffer_size(), len(batch)), 2 * _SMALL_BYTES),
+    )
 
 
 def open_source(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import errno
 import fcntl
 import hashlib
@@ -19,11 +18,13 @@ import pyarrow as pa
 from pyarrow import fs
 
 from volley.errors import PathError
-from volley.files.listing import is_hidden, visible_files
+from volley.files import folders
+from volley.files.listing import visible_files
 from volley.files.locations import Location, writing
 
 SaveMode = Literal["error", "append", "overwrite", "ignore"]
 SUCCESS = "_SUCCESS"
+_CANNOT_LINK = (errno.EPERM, errno.EOPNOTSUPP, errno.EMLINK, errno.EXDEV, errno.ENOSYS)
 
 
 class Stage(ABC):
@@ -95,14 +96,16 @@ class _LocalStage(Stage):
         super().__init__(target, mode)
         self._path = Path(target.path).resolve()  # a link to the output stays a link
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._is_fixed = self._path.is_dir() and not _can_rename(self._path)
+        self._is_fixed = self._path.is_dir() and not folders.can_rename(self._path)
         home = self._path if self._is_fixed else self._path.parent
         prefix = f".volley-{hashlib.sha256(os.fsencode(self._path.name)).hexdigest()[:12]}-"
         self._lock = home / f"{prefix}lock"
         self._folder = home / f"{prefix}{uuid.uuid4().hex}"
-        with _exclusively(self._lock):
-            for other in home.glob(f"{prefix}*/owner"):
-                self._clear_if_abandoned(other.parent)
+        with folders.exclusively(self._lock):
+            with suppress(PermissionError):  # one may be allowed to write where one may not look
+                for other in home.iterdir():
+                    if other.name.startswith(prefix):
+                        self._clear_if_abandoned(other)
             self._folder.mkdir(0o700 if private else 0o777)
             owner = cleanup.enter_context((self._folder / "owner").open("w"))
             cleanup.callback(shutil.rmtree, self._folder, ignore_errors=True)
@@ -118,7 +121,7 @@ class _LocalStage(Stage):
             shutil.rmtree(folder)
 
     def _commit(self, replace_partitions: bool) -> None:
-        with _exclusively(self._lock):
+        with folders.exclusively(self._lock):
             if not _may_write(self.target, self.mode):  # another writer came first
                 return
             if not self._path.exists():
@@ -129,39 +132,32 @@ class _LocalStage(Stage):
                 self._replace_contents()
             else:
                 if self._path.is_dir() == self._new.is_dir():
-                    _copy_access(self._path, self._new)
-                _exchange(self._new, self._path)
+                    folders.copy_access(self._path, self._new)
+                folders.exchange(self._new, self._path)
 
     def _merge(self, replace_partitions: bool) -> None:
-        moves = list(_differences(self._new, self._path, replace_partitions))
+        moves = list(folders.differences(self._new, self._path, replace_partitions))
         if sum(new.name != SUCCESS for new, _ in moves) > 1 and not self._is_fixed:
             # Several renames would be seen half done. So link all that stays into a whole new tree.
             whole = self._folder / "whole"
             replaced = {old for _, old in moves}
             try:
-                _link_tree(self._path, whole, replaced)
+                folders.link_tree(self._path, whole, replaced)
             except OSError as error:
-                if error.errno not in (
-                    errno.EPERM,
-                    errno.EOPNOTSUPP,
-                    errno.EMLINK,
-                    errno.EXDEV,
-                    errno.ENOSYS,
-                ):
+                if error.errno not in _CANNOT_LINK:
                     raise
             else:
                 for new, old in moves:
                     new.rename(whole / old.relative_to(self._path))
-                _exchange(whole, self._path)
-                for late, place in _differences(
-                    whole, self._path, False
-                ):  # added meanwhile by another program
+                folders.exchange(whole, self._path)
+                # What another program has added meanwhile.
+                for late, place in folders.differences(whole, self._path, False):
                     if replaced.isdisjoint([place, *place.parents]):
                         late.rename(place)
                 return
         for new, old in sorted(moves, key=lambda move: move[0].name == SUCCESS):
             if old.exists():
-                _exchange(new, old)
+                folders.exchange(new, old)
             else:
                 new.rename(old)
 
@@ -173,85 +169,13 @@ class _LocalStage(Stage):
         fresh = {entry.name for entry in self._new.iterdir()}
         stale = [old for old in self._path.iterdir() if old.name not in fresh and old.name[:8] != ".volley-"]
         for name in fresh - {SUCCESS}:
-            (_exchange if (self._path / name).exists() else os.rename)(self._new / name, self._path / name)
+            (folders.exchange if (self._path / name).exists() else os.rename)(
+                self._new / name, self._path / name
+            )
         for old in stale:
             old.rename(self._new / old.name)
         if SUCCESS in fresh:
             (self._new / SUCCESS).rename(self._path / SUCCESS)
-
-
-def _can_rename(folder: Path) -> bool:
-    # A bind mount has the device of its source, so only the kernel's own table tells of it.
-    mounts = Path("/proc/self/mountinfo").read_bytes().splitlines()
-    is_mount = os.fsencode(folder).replace(b" ", rb"\040") in {line.split()[4] for line in mounts}
-    return not is_mount and os.access(folder.parent, os.W_OK) and folder != Path.cwd()
-
-
-@contextmanager
-def _exclusively(lock: Path) -> Iterator[None]:
-    """Holds a lock file, which is there only while it is held."""
-    while True:
-        with lock.open("a") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            if os.fstat(file.fileno()).st_nlink:
-                try:
-                    yield
-                finally:
-                    lock.unlink(missing_ok=True)
-                return
-
-
-def _exchange(new: Path, old: Path) -> None:
-    """Swaps two paths in one step where the file system can, and in three where it cannot (NFS)."""
-    at_current_directory, rename_exchange = -100, 2
-    rename = ctypes.CDLL(None, use_errno=True).renameat2
-    if rename(at_current_directory, bytes(new), at_current_directory, bytes(old), rename_exchange) == 0:
-        return
-    number = ctypes.get_errno()
-    if number not in (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP):
-        raise OSError(number, os.strerror(number))
-    aside = old.rename(new.with_name("new.aside"))
-    try:
-        new.rename(old)
-    except BaseException:
-        aside.rename(old)
-        raise
-    aside.rename(new)
-
-
-def _copy_access(old: Path, new: Path) -> None:
-    status = old.stat()
-    with suppress(PermissionError):
-        os.chown(new, status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
-    shutil.copystat(old, new)
-    os.utime(new)
-
-
-def _differences(new: Path, old: Path, replace_partitions: bool) -> Iterator[tuple[Path, Path]]:
-    """The fewest moves that put all that is in `new` into `old`."""
-    for entry in list(new.iterdir()):
-        place = old / entry.name
-        if not os.path.lexists(place):
-            yield entry, place
-        elif entry.is_dir() and not entry.is_symlink():
-            if replace_partitions and any(
-                each.is_file() and not is_hidden(each.name) for each in entry.iterdir()
-            ):
-                yield entry, place
-            else:
-                yield from _differences(entry, place, replace_partitions)
-
-
-def _link_tree(old: Path, new: Path, leave_out: set[Path]) -> None:
-    new.mkdir()
-    for entry in old.iterdir():
-        if entry in leave_out:
-            continue
-        if entry.is_dir() and not entry.is_symlink():
-            _link_tree(entry, new / entry.name, leave_out)
-        else:
-            os.link(entry, new / entry.name, follow_symlinks=False)
-    _copy_access(old, new)
 
 
 class _ObjectStage(Stage):
@@ -288,8 +212,8 @@ class _ObjectStage(Stage):
         if was_single and not is_single:
             stale.append("")
         if replace_partitions:
-            folders = tuple({name.rpartition("/")[0] + "/" for name in fresh})
-            stale = [name for name in stale if name.startswith(folders)]
+            prefixes = tuple({name.rpartition("/")[0] + "/" for name in fresh})
+            stale = [name for name in stale if name.startswith(prefixes)]
         if store.get_file_info((target / SUCCESS).path).is_file:
             store.delete_file((target / SUCCESS).path)
         copied = []

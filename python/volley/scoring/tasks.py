@@ -15,7 +15,8 @@ from volley.files.formats import FormatWriter
 from volley.files.listing import DataFile
 from volley.files.locations import Location
 from volley.files.parts import PART_BYTES, PartFile
-from volley.files.read_ahead import gather, map_ahead
+from volley.files.read_ahead import map_ahead
+from volley.files.runs import gather, runs_of
 from volley.files.sinks import ROW_GROUP_BYTES
 from volley.models.model import Model, Output
 from volley.scoring.inputs import Inputs
@@ -44,17 +45,8 @@ def cut_into_tasks(files: Sequence[DataFile], parallelism: int, *, by_row_group:
     tasks = []
     for partition, neighbours in groupby(pieces, key=lambda file: file.partition):
         folder = "/".join(partitions.folder_of(name, text or "") for name, text in partition)
-        tasks += [Task(tuple(run), folder) for run in _runs(list(neighbours), size)]
+        tasks += [Task(tuple(run), folder) for run in runs_of(neighbours, lambda file: file.size, size)]
     return tasks
-
-
-def _runs(files: list[DataFile], size: int) -> Iterator[list[DataFile]]:
-    start = total = 0
-    for end, file in enumerate(files, 1):
-        total += file.size
-        if total >= size or end == len(files):
-            yield files[start:end]
-            start, total = end, 0
 
 
 def _pieces(file: DataFile, size: int) -> list[DataFile]:
@@ -88,7 +80,7 @@ class Job:
         name, rows = uuid.uuid4().hex, 0
         part = PartFile(self.writer, self.attempts / name, self.target, makes_folder=False)
         try:
-            for batches in gather(self._scored(task, model, threads), lambda: ROW_GROUP_BYTES):
+            for batches in gather(self._scored(task, model, threads), ROW_GROUP_BYTES):
                 table = pa.Table.from_batches(batches)
                 part.write(table)
                 rows += table.num_rows
