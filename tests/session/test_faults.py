@@ -1,5 +1,6 @@
 """UDFs that crash, hang or flood, and drivers that are interrupted or killed."""
 
+import gzip
 import subprocess
 import sys
 import threading
@@ -129,3 +130,14 @@ def test_breakpoint_works_inside_a_udf_with_no_workers(spark, monkeypatch):
     session.range(2).select(F.udf(lambda x: breakpoint())("id")).orderBy(F.lit(1)).collect()
     session.stop()
     assert seen == [(threading.get_ident(), 0), (threading.get_ident(), 1)]
+
+
+@pytest.mark.parametrize("format", ["csv", "json", "text"])
+@pytest.mark.parametrize("damage", ["cut short", "scrambled"])
+def test_a_damaged_compressed_file_is_named(spark, tmp_path, format, damage):
+    whole = gzip.compress("".join(f'{{"n": {n}}}\n' for n in range(50_000)).encode())
+    half = len(whole) // 2
+    (tmp_path / "good.gz").write_bytes(whole)
+    (tmp_path / "bad.gz").write_bytes(whole[:half] + (b"" if damage == "cut short" else whole[:half:-1]))
+    with pytest.raises(PySparkException, match=r"bad\.gz"):
+        spark.read.format(format).load(str(tmp_path)).collect()

@@ -118,3 +118,15 @@ def test_planning_that_doubles_at_each_step(spark, how):
     with interrupted(spark, how, begun.is_set):
         begun.set()
         df.collect()
+
+
+@either_way
+def test_an_interrupted_overwrite_keeps_the_old_output(spark, tmp_path, how):
+    out = tmp_path / "out"
+    spark.range(3).write.parquet(str(out))
+    before = sorted(tmp_path.rglob("*"))
+    endless = spark.range(10**15).filter("id < 300000 OR hash(id) + 0.5 = 0")
+    with interrupted(spark, how):
+        endless.write.parquet(str(out), mode="overwrite")
+    assert sorted(tmp_path.rglob("*")) == before
+    assert spark.read.parquet(str(out)).collect() == [(0,), (1,), (2,)]

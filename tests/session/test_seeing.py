@@ -1,5 +1,6 @@
 """explain(), last_profile and the progress bar."""
 
+import json
 import os
 import pickle
 import pty
@@ -7,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from jupyter_client import KernelManager
 from pyspark.sql import functions as F
 
 import volley
@@ -71,7 +73,8 @@ def test_the_profile_points_out_a_skewed_group_and_its_chart_escapes_the_key(spa
 SLOW_QUERY = """
 import time, volley
 from pyspark.sql import functions as F
-volley.session({"volley.workers": 1}).range(1).select(F.udf(lambda: time.sleep(1.5))()).collect()
+spark = volley.session({"volley.workers": 1})
+spark.range(1).select(F.udf(lambda: time.sleep(1.5))()).collect()
 """
 
 
@@ -86,3 +89,43 @@ def test_a_slow_query_draws_a_bar_only_on_a_terminal(on_terminal):
     os.close(ours)
     os.close(theirs)
     assert "█" in seen.decode() and seen.endswith(b"\x1b[Kend") if on_terminal else seen == b"end"
+
+
+def test_a_notebook_draws_the_bar_and_the_chart(tmp_path):
+    manager = KernelManager(transport="ipc", ip=str(tmp_path / "kernel"))
+    manager.start_kernel(env=os.environ | {"IPYTHONDIR": str(tmp_path)})
+    client, messages = manager.blocking_client(), []
+    try:
+        client.wait_for_ready()
+        cell = SLOW_QUERY + "volley.last_profile(spark)"
+        reply = client.execute_interactive(cell, output_hook=messages.append)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel()
+    assert reply["content"]["status"] == "ok"
+    shown = [(m["msg_type"], m["content"]["data"]) for m in messages if "data" in m["content"]]
+    *bars, wiped = [data["text/plain"] for kind, data in shown if kind == "update_display_data"]
+    assert bars and all("█" in bar for bar in bars) and wiped == ""
+    assert dict(shown)["execute_result"]["text/html"].count("<div title=") == 3
+
+
+COVERED = """import volley
+from pyspark.sql import functions as F
+
+@F.udf("string")
+def sign(x):
+    if x < 0:
+        return "never"
+    return "always"
+
+volley.session({"volley.workers": 0}).range(3).select(sign("id")).collect()
+"""
+
+
+def test_coverage_sees_inside_a_udf_with_no_workers(tmp_path):
+    (tmp_path / "job.py").write_text(COVERED)
+    command = [sys.executable, "-m", "coverage"]
+    subprocess.run([*command, "run", "--include=job.py", "job.py"], cwd=tmp_path, check=True)
+    subprocess.run([*command, "json", "-q"], cwd=tmp_path, check=True)
+    report = json.loads((tmp_path / "coverage.json").read_text())
+    assert report["files"]["job.py"]["missing_lines"] == [7]

@@ -12,6 +12,7 @@ class Database:
     def __init__(self, threads: int, memory_limit: int, temp_dir: str) -> None:
         self._scratch = Scratch(temp_dir)
         self._lock = threading.Lock()
+        self._stream_bytes = min(memory_limit // 64, 32 << 20)
         self._root = duckdb.connect(
             config={
                 "threads": threads,
@@ -34,8 +35,12 @@ class Database:
     def cursor(self, sql: str = "") -> duckdb.DuckDBPyConnection:
         """One that can run `sql`. Use it once: a further call ends its stream early, with no error."""
         with self._lock:
-            self._kernels.register(sql)
-            return self._root.cursor()
+            has_kernels = self._kernels.register(sql)
+            cursor = self._root.cursor()
+        # Threads that are ahead of the reader wait once this fills. That matters where rows cost much.
+        return (
+            cursor.execute(f"SET streaming_buffer_size = '{self._stream_bytes}B'") if has_kernels else cursor
+        )
 
     def close(self) -> None:
         self._kernels.close()

@@ -21,6 +21,10 @@ COLUMNS = r"""
 @ s string = "Hello", "", " a,b ,c", None, "straße 12", "-4.50", "é€\n", "7"
 @ u string not null = "l", ",", "a", "", "12", "É", " ", "lo"
 @ y boolean = True, False, None
+@ a date = "2024-02-29", "1969-12-31", None, "2023-11-05", "2000-01-31"
+@ z timestamp = "2024-03-10 09:59:59.5", None, "1969-12-31 23:59:59.999999", "2023-11-05 08:30:00"
+@ x array<int> = [3, 1, 3], [], None, [None, 2, None], [0], [5, -1, 2, 2, 7], [None]
+@ set spark.sql.session.timeZone = America/Los_Angeles
 """
 
 # Each kind of value: its leaves, and its forms, in which {kind} stands for another expression.
@@ -32,12 +36,17 @@ LEAVES = {
     "real": ["d", "f", "2.5D", "0.1F", "1e3"],
     "text": ["s", "s", "u", "'a'", "' '", "'l,o'"],
     "truth": ["y", "true", "(n > 1)"],
+    "day": ["a", "a", "DATE'2021-01-03'"],
+    "time": ["z", "z", "TIMESTAMP'2024-11-03 01:30:00'"],
+    "list": ["x", "x", "array(n, 2)", "array(i, n, 1)"],
 }
 FORMS = {
     "small": [
         "length({text})", "instr({text}, {text})", "locate({text}, {text}, {small})", "pmod({small}, 3)",
         "levenshtein({text}, {text})", "bit_count({whole})", "regexp_count({text}, {regex})", "int({truth})",
         "find_in_set({text}, {text})", "regexp_instr({text}, {regex})", "size(split({text}, {regex}))",
+        "size({list})", "get({list}, {small})", "array_max({list})", "dayofweek({day})", "hour({time})",
+        "weekofyear({day})",
     ],
     "whole": [
         "{small}", "try_add({whole}, {whole})", "try_multiply({whole}, {whole})", "try_mod({whole}, {whole})",
@@ -45,7 +54,9 @@ FORMS = {
         "xxhash64({any})", "try_cast({any} AS int)", "try_cast({any} AS bigint)",
         "try_cast({any} AS tinyint)", "shiftleft({whole}, {small})", "shiftrightunsigned({whole}, {small})",
         "floor({real})", "ascii({text})", "ceil({real})", "pmod({whole}, 10)", "crc32({text})",
-        "bround(bigint({small}), {scale})",
+        "bround(bigint({small}), {scale})", "datediff({day}, {day})", "unix_timestamp({time})",
+        "timestampdiff(MONTH, {time}, {time})", "timestampdiff(HOUR, {time}, {time})",
+        "array_position({list}, {small})", "aggregate({list}, 0L, (sum, e) -> sum + nvl(e, {small}))",
     ],
     "exact": [
         "try_add({exact}, p)", "try_subtract(w, {exact})", "try_multiply({exact}, p)",
@@ -59,6 +70,7 @@ FORMS = {
         "try_mod({real}, {number})", "(- {real})", "abs({real})", "sqrt({number})", "round({real}, {scale})",
         "bround({real}, {scale})", "try_cast({any} AS double)", "try_cast({any} AS float)", "sign({number})",
         "nanvl({real}, {real})", "rint({number})", "pmod({real}, 3)", "degrees({number})",
+        "months_between({time}, {day})",
     ],
     "text": [
         "upper({text})", "lower({text})", "initcap({text})", "trim({text})", "btrim({text}, {text})",
@@ -71,20 +83,47 @@ FORMS = {
         "string(split({text}, {regex}, {scale}))", "string(split({text}, {regex}))", "md5({text})",
         "format_number({number}, {scale})", "format_string('%8.2f|%s', {real}, {text})", "repeat({text}, n)",
         "overlay({text}, {text}, {small}, {small})", "split_part({text}, {text}, -1)", "url_encode({text})",
+        "date_format({time}, 'yy-D E h:mm a Z')", "string({time})", "string({list})", "to_json({list})",
+        "string({time} - {time})", "array_join({list}, {text})",
     ],
     "truth": [
         "({number} < {number})", "({number} = {number})", "({number} <=> {number})", "({text} >= {text})",
         "({truth} AND {truth})", "({truth} OR {truth})", "(NOT {truth})", "({any} IS NULL)", "isnan({real})",
         "({number} IN ({number}, {number}))", "({number} BETWEEN {number} AND {number})",
         "({text} RLIKE {regex})", "({text} LIKE '%l_')", "({text} ILIKE 'h%')", "contains({text}, {text})",
-        "startswith({text}, {text})", "try_cast({any} AS boolean)",
+        "startswith({text}, {text})", "try_cast({any} AS boolean)", "({time} < {day})", "({list} < {list})",
+        "({list} = {list})", "array_contains({list}, {small})", "arrays_overlap({list}, {list})",
+        "exists({list}, e -> e > {small})", "({text} LIKE '%' || {text} || '_%')",
+    ],
+    "day": [
+        "date_add({day}, {small})", "add_months({day}, {small})", "last_day({day})", "to_date({time})",
+        "trunc({day}, 'week')", "next_day({day}, 'fri')", "try_subtract({day}, INTERVAL 13 MONTHS)",
+    ],
+    "time": [
+        "timestamp({day})", "date_trunc('day', {time})", "date_trunc('hour', {time})",
+        "({time} + INTERVAL 25 HOURS)", "try_add({time}, INTERVAL 8 MONTHS)",
+        "timestampadd(MINUTE, {small}, {time})", "to_utc_timestamp({time}, 'Asia/Kolkata')",
+        "from_utc_timestamp({time}, 'Europe/London')", "to_timestamp(string({time}))",
+    ],
+    "list": [
+        "array_distinct({list})", "array_union({list}, {list})", "array_except({list}, {list})",
+        "array_intersect({list}, {list})", "concat({list}, {list})", "reverse({list})", "sort_array({list})",
+        "array_sort({list})", "array_remove({list}, {small})", "array_append({list}, {small})",
+        "array_compact({list})", "slice({list}, -2, 2)", "array_repeat({small}, n)",
+        "array({small}, {small})",
+        "transform({list}, (e, at) -> nvl(e, at) + {small})", "filter({list}, e -> e <> {small})",
+        "zip_with({list}, {list}, (e, other) -> e - other)", "array_insert({list}, -4, {small})",
     ],
 }  # fmt: skip
 CHOICES = [
     "coalesce({same}, {same})", "if({truth}, {same}, {same})", "CASE WHEN {truth} THEN {same} END",
     "nullif({same}, {same})", "greatest({same}, {same})", "least({same}, {same})",
 ]  # fmt: skip
-GROUPS = {"number": ["whole", "exact", "real"], "any": list(LEAVES)}
+GROUPS = {
+    "number": ["whole", "exact", "real"],
+    "any": ["small", "whole", "exact", "real", "text", "truth"],
+    "all": list(LEAVES),
+}
 ATOMS = ["l", ".", r"\\d", r"\\s", r"\\W", "[a-e]", "[^l ]", "(l|o)", "(?i:h)", ",", r"\\p{L}"]
 
 
@@ -110,7 +149,7 @@ def expression(rng, kind, depth):
 
 def main(seed=1, count=200):
     rng = random.Random(seed)
-    lines = dict.fromkeys(expression(rng, "any", rng.randint(1, 3)) for _ in range(count))
+    lines = dict.fromkeys(expression(rng, "all", rng.randint(1, 3)) for _ in range(count))
     text = f"# Written by generate.py, from the seed {seed}.{COLUMNS}" + "".join(
         f"{line}\n" for line in lines
     )

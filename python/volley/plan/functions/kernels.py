@@ -82,8 +82,8 @@ class Registry:
         self._host: object = None
         self._present: set[str] = set()
 
-    def register(self, sql_text: str) -> None:
-        """Adds those that a query names."""
+    def register(self, sql_text: str) -> bool:
+        """Adds those that a query names, and says whether it names any."""
         named = set(re.findall(r"volley_\w+", sql_text))
         with _lock:
             for alias in (named & _kernels.keys() | named & {POUR}) - self._present:
@@ -93,6 +93,7 @@ class Registry:
                 else:
                     native.add(self._host, alias, *_kernels[alias])
                 self._present.add(alias)
+            return not named.isdisjoint(_kernels)
 
     def _open_host(self) -> object:
         extension = str(Path(_native.__file__).with_name("volley.duckdb_extension"))
