@@ -4,17 +4,19 @@ Every contender calls the same function, on pandas objects where it takes them, 
 to their "sum" or their "max". The floor is pyarrow's scan, and one core's share of the bare calls.
 """
 
+import subprocess
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
+from itertools import starmap
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.race import BATCH_SIZES, CORES, Contender, on_engines
+from bench.race import BATCH_SIZES, CORES, Contender, made_once, on_engines
 
 ARROW_TYPES = {"long": pa.int64(), "double": pa.float64(), "string": pa.string()}
 
@@ -187,6 +189,62 @@ class Series(Shape):
 
     def pandas(self):
         return lambda: self.reduced(self.function(*map(as_pandas, self.read().columns)))
+
+
+class SeriesIterator(Series):
+    """The peers that have no such form call it as a Series function."""
+
+    def query(self, df):
+        from pyspark.sql.functions import PandasUDFType, pandas_udf
+
+        function = self.function
+        calls = pandas_udf(lambda batches: starmap(function, batches), self.result, PandasUDFType.SCALAR_ITER)
+        return df.select(calls(*self.columns))
+
+
+class Arrays(Series):
+    """A function of Arrow arrays."""
+
+    peers = ("duckdb", "polars", "daft")
+
+    def query(self, df):
+        from pyspark.sql.functions import arrow_udf
+
+        return df.select(arrow_udf(self.function, self.result)(*self.columns))
+
+    def bare_calls(self, table):
+        batches = table.to_batches(BATCH_SIZES[0])
+        return lambda: exhaust(self.function(*batch.columns) for batch in batches)
+
+    def through_arrow(self, *arrays):
+        return self.function(*arrays)
+
+
+class InC(Series):
+    """Volley runs examples/c/distance_udf.c, and the peers the same as a Series function."""
+
+    def query(self, df):
+        import volley
+        from volley.engine.session import is_embedded
+
+        if not is_embedded(df.sparkSession):
+            return super().query(df)
+        return df.select(volley.c_udf(distance_library(), "distance", "double")(*self.columns))
+
+
+def distance_library():
+    root = Path(__file__).parent.parent
+    command = [
+        "cc",
+        "-O2",
+        "-shared",
+        "-fPIC",
+        "-I",
+        root / "include",
+        root / "examples/c/distance_udf.c",
+        "-lm",
+    ]
+    return made_once("distance_udf.so", lambda path: subprocess.run([*command, "-o", path], check=True))
 
 
 class Map(Shape):

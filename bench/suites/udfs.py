@@ -12,7 +12,18 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bench.race import BATCH_SIZES, Race, close_enough, made_once
-from bench.udf_shapes import Aggregate, Cogroup, GroupedMap, Map, Rows, Series, Sliding
+from bench.udf_shapes import (
+    Aggregate,
+    Arrays,
+    Cogroup,
+    GroupedMap,
+    InC,
+    Map,
+    Rows,
+    Series,
+    SeriesIterator,
+    Sliding,
+)
 
 MILLION = 1_000_000
 
@@ -94,8 +105,12 @@ def first_result(script):
     return lambda: job
 
 
-def product(rows):
-    return Series(lambda a, b: a * b, source(numbers, rows), ("a", "b"))
+def product(rows, shape=Series):
+    return shape(lambda a, b: a * b, source(numbers, rows), ("a", "b"))
+
+
+def distance(rows):
+    return InC(lambda a, b: np.sqrt(a * a + b * b), source(numbers, rows), ("a", "b"))
 
 
 def square(rows):
@@ -139,6 +154,8 @@ RACES = [
     race("Series UDF a * b, 20 M rows", product(20 * MILLION), spark=8),
     race("Series UDF a * b, 1 M rows", product(MILLION)),
     race("Series UDF a * b, 1,000 rows", product(1000), batch_sizes=[1000]),
+    race("Iterator UDF a * b, 1 M rows", product(MILLION, SeriesIterator)),
+    race("C UDF sqrt(a * a + b * b), 20 M rows", distance(20 * MILLION), batch_sizes=BATCH_SIZES[:1]),
     race(
         "Row UDF s * s, 20 M rows",
         square(20 * MILLION),
@@ -158,6 +175,7 @@ RACES = [
         without=("duckdb", "daft"),
         spark=4,
     ),
+    race("Arrow UDF utf8_upper, 5 M strings", Arrays(lambda s: pc.utf8_upper(s), **WORDS)),
     race("Series UDF, 1 M integers with nulls", of_column(Series, "gappy", lambda s: s + 1, "long")),
     race("Series UDF, 1 M timestamps", of_column(Series, "moment", lambda s: s.dt.hour, "long")),
     race("Row UDF, 1 M timestamps", of_column(Rows, "moment", lambda t: t.hour, "long")),
@@ -174,6 +192,7 @@ RACES = [
     race("applyInPandas, 10 groups of 100", centring(10, 100)),
     race("Aggregate UDF, 20,000 groups of 50", mean(20_000, 50), spark=10),
     race("Aggregate UDF, 10 groups of 200,000", mean(10, 200_000)),
+    race("Aggregate UDF, 10 groups of 2 M", mean(10, 2 * MILLION)),
     race("Aggregate UDF, 1 M groups of 2", sizes(MILLION, 2), without=TOO_SLOW),
     race("Window UDF over 10 rows, 20,000 rows", mean(20, 1000, Sliding)),
     race(
