@@ -11,6 +11,7 @@ import pytest
 
 from tests.files.support import load, source
 from volley.errors import DataError, PathError, UnsupportedError
+from volley.files import parquet
 from volley.files.hints import Comparison
 
 NAN = float("nan")
@@ -85,6 +86,24 @@ def test_a_dictionary_of_long_strings_comes_in_small_batches(tmp_path):
     pq.write_table(pa.table({"s": words}), tmp_path / "a", store_schema=False)
     sizes = [batch.nbytes for batch in source(tmp_path).scan([0], [])]
     assert sum(sizes) > 200e6 and max(sizes) < 20e6
+
+
+@pytest.mark.parametrize("store_schema", [True, False])
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()], ids=str)
+def test_repetitive_strings_survive_nulls_and_a_change_of_encoding(tmp_path, monkeypatch, kind, store_schema):
+    expand, expanded = parquet._strings, []
+    monkeypatch.setattr(parquet, "_strings", lambda column: expanded.append(len(column)) or expand(column))
+    words = np.array(["", None, "é", "sixteen bytes...", "seventeen bytes..", "x" * 300], object)
+    repeated = pa.array(np.random.default_rng(0).choice(words, 50_000), kind)
+    column = pa.chunked_array([repeated, pa.nulls(20_000, kind), pa.array(np.arange(30_000)).cast(kind)])
+    table = pa.table(
+        {"n": np.arange(100_000), "s": column, "distinct": pa.array(np.arange(100_000)).cast(kind)}
+    )
+    options = {"store_schema": store_schema, "dictionary_pagesize_limit": 5000}
+    pq.write_table(table, tmp_path / "a", row_group_size=20_000, **options)
+    found = load(tmp_path)
+    found.validate(full=True)
+    assert found == table.cast(found.schema) and sum(expanded) == 100_000
 
 
 def test_later_files_may_lack_reorder_and_narrow_columns(tmp_path):

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 def survey(text: bytes, /) -> tuple[int, bool]:
     """How many line ends it has, and whether it is ASCII."""
 
@@ -11,6 +13,9 @@ def is_plain_json(records: object, struct_type: object, /) -> bool:
 
 def read_plain_cells(cells: object, type: object, values: object, /) -> bool:
     """See src/files/cells.h."""
+
+def expand_dictionary(column: object, allocate: Callable[[int], object], /) -> tuple[object, object]:
+    """The offsets and the bytes. See src/files/dictionary.h."""
 
 def spell_records(
     batch: object,

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from volley._native.files import expand_dictionary
 from volley.files import layout
+from volley.files.arrays import TEXT
 from volley.files.buffers import Buffers
 from volley.files.formats import FormatReader, Piece
 from volley.files.hints import Comparison, Range, excludes
@@ -25,6 +27,7 @@ _MOST_ROWS = 1 << 17
 _TRIAL_ROWS = 128  # the footer does not tell how far a dictionary of long strings expands
 _SMALL_FILE_BYTES = 1 << 19
 _FOOTER_READ_BYTES = 1 << 16  # pyarrow reads as much in any case
+_EXPANDED_FROM_ROWS = 1 << 14
 _ARROW_SCHEMA = b"ARROW:schema"
 _LARGE_BINARY = pa.large_binary()
 
@@ -46,22 +49,57 @@ class ParquetFile:
         self.is_near = self.content is not None or location.is_local
         if not (known and self.content is not None and self.content == known.content):
             known = None
-        self._reader = pq.ParquetReader()
-        # Page by page is as fast as a memory map, holds no row group whole, and survives a truncation.
-        self._reader.open(
-            source if self.content is None else pa.BufferReader(self.content),
-            metadata=known and known.metadata,
-            buffer_size=1 << 14 if self.is_near and size >= _SMALL_FILE_BYTES else 0,
-            pre_buffer=not self.is_near,
-            coerce_int96_timestamp_unit="us",
-            binary_type=_LARGE_BINARY,
-            list_type=pa.LargeListType,
-            page_checksum_verification=True,
-        )
+        self._source = source if self.content is None else pa.BufferReader(self.content)
+        self._is_paged = self.is_near and size >= _SMALL_FILE_BYTES
+        self._reader = self._open(known and known.metadata, None)
         self.metadata: pq.FileMetaData = self._reader.metadata
         self._schema: pa.Schema | None = known and known.schema
         self._notes: dict[bytes, bytes] = self.metadata.metadata or {}
         self._batch_rows = _TRIAL_ROWS
+        self._encoded: list[int] = []
+
+    def _open(self, metadata: pq.FileMetaData | None, as_dictionaries: list[int] | None) -> pq.ParquetReader:
+        reader = pq.ParquetReader()
+        # Page by page is as fast as a memory map, holds no row group whole, and survives a truncation.
+        reader.open(
+            self._source,
+            metadata=metadata,
+            read_dictionary=as_dictionaries,
+            buffer_size=1 << 14 if self._is_paged else 0,
+            pre_buffer=not self.is_near,
+            coerce_int96_timestamp_unit="us",
+            binary_type=None if as_dictionaries else _LARGE_BINARY,  # pyarrow does not do both
+            list_type=pa.LargeListType,
+            page_checksum_verification=True,
+        )
+        return reader
+
+    def prepare_strings(self, leaves: Mapping[int, int]) -> bool:
+        """Arranges that C expands the repetitive ones among these columns of strings, by place in a batch.
+
+        Says whether there are any. Then other strings may come with smaller offsets than `schema` has.
+        """
+        group = self.metadata.row_group(0) if leaves and self.metadata.num_row_groups else None
+        if group is None or group.num_rows < _EXPANDED_FROM_ROWS:
+            return False
+        chunks = {place: group.column(leaf) for place, leaf in leaves.items()}
+        # Indices take less than this, and strings that are written out take more.
+        self._encoded = [
+            place
+            for place, chunk in chunks.items()
+            if chunk.has_dictionary_page and chunk.total_uncompressed_size < 3 * chunk.num_values
+        ]
+        if self._encoded:
+            self._schema = self.schema
+            self._reader = self._open(self.metadata, [leaves[place] for place in self._encoded])
+        return bool(self._encoded)
+
+    def _expanded(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        arrays = batch.columns
+        for place in self._encoded:
+            if pa.types.is_dictionary(arrays[place].type):
+                arrays[place] = _strings(arrays[place])
+        return pa.RecordBatch.from_arrays(arrays, names=batch.schema.names)
 
     @property
     def schema(self) -> pa.Schema:
@@ -141,11 +179,18 @@ class ParquetFile:
             self._batch_rows = _batch_rows(size, 8 * len(leaves))
         # A remote reader buffers all the groups that it is asked for.
         for some in [groups] if self.is_near and groups else [[group] for group in groups]:
-            for batch in self._reader.iter_batches(self._batch_rows, some, leaves, threads):
+            batches = self._reader.iter_batches(self._batch_rows, some, leaves, threads)
+            for batch in map(self._expanded, batches) if self._encoded else batches:
                 if not is_fixed:
                     self._batch_rows = _batch_rows(size, batch.get_total_buffer_size() // batch.num_rows)
                     self._reader.set_batch_size(self._batch_rows)
                 yield batch
+
+
+def _strings(encoded: pa.DictionaryArray) -> pa.Array:
+    encoded = pa.concat_arrays([encoded]) if encoded.offset else encoded
+    buffers = [encoded.buffers()[0], *expand_dictionary(encoded, pa.allocate_buffer)]
+    return pa.Array.from_buffers(TEXT, len(encoded), buffers, encoded.null_count)
 
 
 def _batch_rows(size: int, row_bytes: int) -> int:
@@ -239,6 +284,9 @@ class _Projection:
         self._leaves = parquet.leaves(present)
         self._is_fixed = all(map(pa.types.is_primitive, fields.types))
         self._is_exact = fields == self._wanted
+        is_flat = len(self._leaves) == len(present)
+        kinds = enumerate(fields.types if is_flat and not self._is_fixed else ())
+        self._strings = {place: self._leaves[place] for place, kind in kinds if kind in (TEXT, pa.string())}
 
     def serves(self, parquet: ParquetFile, schema: pa.Schema, columns: Sequence[int]) -> bool:
         is_same_query = schema is self._schema and columns == self._columns
@@ -252,6 +300,7 @@ class _Projection:
 
         The first way takes a third less work, because a page stays with one core.
         """
+        is_exact = not parquet.prepare_strings(self._strings) and self._is_exact
         row_bytes = 8 * max(len(self._leaves), 1)
         group_bytes = parquet.metadata.num_rows * row_bytes // max(parquet.metadata.num_row_groups, 1)
         is_large = group_bytes > (2 * self._batch_bytes if len(groups) > 1 else self._batch_bytes // 4)
@@ -263,7 +312,7 @@ class _Projection:
             batches = parquet.batches(
                 run, self._leaves, self._batch_bytes, is_fixed=self._is_fixed, threads=by_column
             )
-            yield batches if self._is_exact else map(self._conformed, batches)
+            yield batches if is_exact else map(self._conformed, batches)
 
     def _conformed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         arrays = [

@@ -1,7 +1,8 @@
-/* volley._native.files: the loops over the bytes and rows of text files. None holds the GIL. */
+/* volley._native.files: the loops over the bytes and rows of files. None holds the GIL. */
 #include "python/module.h"
 
 #include "files/cells.h"
+#include "files/dictionary.h"
 #include "files/lines.h"
 #include "files/plain_json.h"
 #include "files/records.h"
@@ -107,6 +108,49 @@ static PyObject *read_plain_cells(PyObject *Py_UNUSED(module), PyObject *argumen
     return result;
 }
 
+/* A buffer from `allocate`, lent in `view`. */
+static PyObject *allocated(PyObject *allocate, int64_t size, Py_buffer *view)
+{
+    PyObject *buffer = PyObject_CallFunction(allocate, "L", (long long)size);
+    if (buffer && PyObject_GetBuffer(buffer, view, PyBUF_WRITABLE) < 0) Py_CLEAR(buffer);
+    return buffer;
+}
+
+static PyObject *expand_dictionary(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyObject *encoded, *allocate, *bytes = NULL, *result = NULL;
+    struct ArrowSchema schema = {0};
+    struct ArrowArray column = {0};
+    if (!PyArg_ParseTuple(arguments, "OO", &encoded, &allocate) ||
+        volley_py_import_array(encoded, &schema, &column) < 0)
+        return NULL;
+    volley_type words = volley_type_of(schema.dictionary);
+    Py_buffer ends = {0}, text = {0};
+    PyObject *offsets = allocated(allocate, (column.length + 1) * 8, &ends);
+    if (!offsets) goto done;
+    PyThreadState *thread = PyEval_SaveThread();
+    bool succeeded = volley_expand_offsets(&column, words, ends.buf);
+    PyEval_RestoreThread(thread);
+    if (!succeeded) {
+        PyErr_SetString(PyExc_OSError, "an index is outside its dictionary");
+        goto done;
+    }
+    bytes = allocated(allocate, ((int64_t *)ends.buf)[column.length] + VOLLEY_EXPANSION_SLACK, &text);
+    if (!bytes) goto done;
+    thread = PyEval_SaveThread();
+    succeeded = volley_expand_bytes(&column, words, ends.buf, text.buf);
+    PyEval_RestoreThread(thread);
+    result = succeeded ? PyTuple_Pack(2, offsets, bytes) : PyErr_NoMemory();
+done:
+    PyBuffer_Release(&ends);
+    PyBuffer_Release(&text);
+    Py_XDECREF(offsets);
+    Py_XDECREF(bytes);
+    volley_array_reset(&column);
+    volley_schema_reset(&schema);
+    return result;
+}
+
 static int as_csv_style(PyObject *tuple, volley_csv_style *csv)
 {
     return PyArg_ParseTuple(tuple, "O&O&O&O&O&O&O&O&O&O&", as_text, &csv->separator, as_text, &csv->null,
@@ -205,6 +249,7 @@ int volley_py_add_files(PyObject *module)
                                     {"ends_in_quotes", ends_in_quotes, METH_VARARGS, NULL},
                                     {"is_plain_json", is_plain_json, METH_VARARGS, NULL},
                                     {"read_plain_cells", read_plain_cells, METH_VARARGS, NULL},
+                                    {"expand_dictionary", expand_dictionary, METH_VARARGS, NULL},
                                     {"spell_records", spell_records, METH_VARARGS, NULL},
                                     {"java_text", java_text, METH_VARARGS, NULL},
                                     {0}};
