@@ -111,14 +111,14 @@ def test_a_notebook_draws_the_bar_and_the_chart(tmp_path):
 
 COVERED = """import volley
 from pyspark.sql import functions as F
-
+spark = volley.session({"volley.workers": 0})
 @F.udf("string")
 def sign(x):
     if x < 0:
         return "never"
     return "always"
 
-volley.session({"volley.workers": 0}).range(3).select(sign("id")).collect()
+spark.range(3).select(sign("id")).collect()
 """
 
 
