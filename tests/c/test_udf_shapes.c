@@ -242,7 +242,8 @@ static void pour_a_share(void *funnel, int64_t index, int slot)
 {
     (void)slot;
     counter share = {index * ROWS / POURERS, (index + 1) * ROWS / POURERS, KEYS};
-    for (struct ArrowArray batch = {0}; !count_on(&share, &batch, NULL) && batch.release;)
+    for (struct ArrowArray batch = {0}; !count_on(&share, &batch, NULL) && batch.release;
+         volley_array_reset(&batch))
         CHECK_OK(volley_funnel_pour(funnel, &pairs, &batch, &err));
 }
 

@@ -9,15 +9,19 @@ import volley
 from tests.session.test_faults import still_works
 
 ROWS = 130_000
-VALUES = {
+PLAIN = {
     "text": "if(id % 3 = 0, null, repeat(string(id), id % 5))",
     "bytes": "binary(string(id))",
-    "flag": "id % 2 = 0",
-    "small": "tinyint(id % 100)",
-    "price": "cast(id / 7 as decimal(9, 2))",
+    "small": "nullif(tinyint(id % 100), 7)",
+    "share": "float(id / 7)",
+    "constant": "'the same in every row'",
     "day": "date_add(date'2020-01-01', int(id % 999))",
     "moment": "timestamp_seconds(id)",
     "span": "timestamp_seconds(id) - timestamp_seconds(0)",
+}
+OTHERS = {
+    "flag": "id % 2 = 0",
+    "price": "cast(id / 7 as decimal(9, 2))",
     "nested": "array(named_struct('m', map(id, string(id)), 'n', 1))",
 }
 
@@ -26,7 +30,9 @@ def ranked(df):
     return df.withColumn("rank", F.row_number().over(Window.partitionBy(F.col("id") % 100).orderBy("id")))
 
 
-@pytest.mark.parametrize("values", [VALUES, {"void": "array(null)"}], ids=["types", "void"])
+@pytest.mark.parametrize(
+    "values", [PLAIN, PLAIN | OTHERS, {"void": "array(null)"}], ids=["plain", "all", "void"]
+)
 def test_every_type_arrives_whole(spark, values):
     df = spark.range(ROWS).selectExpr("id", *(f"{value} AS {name}" for name, value in values.items()))
     expected = df.withColumn("rank", F.expr("int(id div 100 + 1)")).toArrow()

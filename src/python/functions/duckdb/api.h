@@ -32,6 +32,7 @@
     F(void *, scalar_function_get_extra_info, (void *info)) \
     F(void, scalar_function_set_error, (void *info, const char *message)) \
     F(uint64_t, data_chunk_get_column_count, (void *chunk)) \
+    F(uint64_t, data_chunk_get_size, (void *chunk)) \
     F(void *, data_chunk_get_vector, (void *chunk, uint64_t column)) \
     F(void *, to_arrow_schema, (void *options, void **types, const char **names, uint64_t count, struct ArrowSchema *out)) \
     F(void *, data_chunk_to_arrow, (void *options, void *chunk, struct ArrowArray *out)) \

@@ -143,6 +143,7 @@ static void pour(void *info, void *chunk, void *vector)
     }
     if (status) volley_duckdb.scalar_function_set_error(info, err.message);
     volley_schema_reset(&schema);
+    volley_array_reset(&rows);
 }
 
 static void run(void *info, void *chunk, void *vector)

@@ -1,7 +1,10 @@
 #include "python/functions/duckdb/vectors.h"
 
+#include <stddef.h>
 #include <stdlib.h>
 
+#include "arrow/bits.h"
+#include "arrow/share.h"
 #include "functions/kernel.h"
 #include "python/functions/duckdb/api.h"
 
@@ -42,6 +45,82 @@ void *volley_duckdb_type(volley_type type)
     return list;
 }
 
+/* DuckDB's string. Up to 12 bytes lie in the struct itself, from `start` on. */
+typedef struct {
+    uint32_t size;
+    char start[4];
+    const char *whole;
+} duckdb_text;
+
+enum { INLINE_BYTES = 12 };
+
+static volley_status read_texts(const duckdb_text *texts, const void *validity, int64_t length,
+                                struct ArrowArray *out, volley_error *err)
+{
+    size_t size = INLINE_BYTES;
+    for (int64_t row = 0; row < length; row++)
+        if (!validity || volley_bit(validity, row)) size += texts[row].size;
+    volley_block *block = volley_block_new((size_t)(length + 1) * sizeof(int64_t) + size);
+    if (!block) return volley_no_memory(err);
+    int64_t *offsets = (int64_t *)block->bytes, end = offsets[0] = 0;
+    char *bytes = (char *)(offsets + length + 1);
+    for (int64_t row = 0; row < length; offsets[++row] = end) {
+        if (validity && !volley_bit(validity, row)) continue;
+        const duckdb_text *text = &texts[row];
+        if (text->size <= INLINE_BYTES)
+            memcpy(bytes + end, (const char *)text + offsetof(duckdb_text, start), INLINE_BYTES);
+        else
+            memcpy(bytes + end, text->whole, text->size);
+        end += text->size;
+    }
+    volley_status status = volley_view_init(out, &block->owner, length, 3, 0, err);
+    if (!status) {
+        out->buffers[1] = offsets;
+        out->buffers[2] = bytes;
+    }
+    volley_owner_drop(&block->owner);
+    return status;
+}
+
+static bool is_text(volley_type type)
+{
+    return (type.kind == VOLLEY_TYPE_STRING || type.kind == VOLLEY_TYPE_BINARY) && type.width == 8;
+}
+
+/* Whether every column is text, or lies in DuckDB as it does in Arrow. */
+static bool is_plain(const struct ArrowSchema *schema)
+{
+    for (int64_t i = 0; i < schema->n_children; i++) {
+        volley_type type = volley_type_of(schema->children[i]);
+        bool is_same = type.kind == VOLLEY_TYPE_INT || type.kind == VOLLEY_TYPE_FLOAT ||
+                       type.kind == VOLLEY_TYPE_DATE || type.kind == VOLLEY_TYPE_TIMESTAMP_NTZ;
+        if (!is_same && !is_text(type)) return false;
+    }
+    return true;
+}
+
+/* DuckDB's own conversion copies each value, one at a time. */
+static volley_status lend_plain(void *chunk, const struct ArrowSchema *schema, struct ArrowArray *array,
+                                volley_error *err)
+{
+    int64_t length = (int64_t)volley_duckdb.data_chunk_get_size(chunk);
+    volley_status status = volley_view_init(array, NULL, length, 1, schema->n_children, err);
+    for (int64_t i = 0; !status && i < schema->n_children; i++) {
+        void *vector = volley_duckdb.data_chunk_get_vector(chunk, (uint64_t)i);
+        const void *values = volley_duckdb.vector_get_data(vector);
+        const void *validity = volley_duckdb.vector_get_validity(vector);
+        struct ArrowArray *column = array->children[i];
+        bool has_text = is_text(volley_type_of(schema->children[i]));
+        status = has_text ? read_texts(values, validity, length, column, err)
+                          : volley_view_init(column, NULL, length, 2, 0, err);
+        if (status) break;
+        if (!has_text) column->buffers[1] = values;
+        column->buffers[0] = validity;
+        column->null_count = validity ? length - volley_count_bits(validity, 0, length) : 0;
+    }
+    return status;
+}
+
 volley_status volley_duckdb_read(void *arrow_options, void *chunk, struct ArrowSchema *schema,
                                  struct ArrowArray *array, volley_error *err)
 {
@@ -55,7 +134,10 @@ volley_status volley_duckdb_read(void *arrow_options, void *chunk, struct ArrowS
         names[i] = "argument";
     }
     void *error = volley_duckdb.to_arrow_schema(arrow_options, types, names, count, schema);
-    if (!error) error = volley_duckdb.data_chunk_to_arrow(arrow_options, chunk, array);
+    if (!error && is_plain(schema))
+        status = lend_plain(chunk, schema, array, err);
+    else if (!error)
+        error = volley_duckdb.data_chunk_to_arrow(arrow_options, chunk, array);
     if (error) status = volley_fail(err, VOLLEY_SYSTEM, "%s", volley_duckdb.error_data_message(error));
     volley_duckdb.destroy_error_data(&error);
     for (uint64_t i = 0; i < count; i++) volley_duckdb.destroy_logical_type(&types[i]);

@@ -7,7 +7,8 @@
 /* The type of DuckDB for a kernel's result, or its ANY for an unknown one. The caller destroys it. */
 void *volley_duckdb_type(volley_type type);
 
-/* Copies the columns of a chunk into a struct array. The caller resets both outputs, even on failure. */
+/* The columns of a chunk as a struct array, which may borrow from it. The caller resets both outputs, even on
+ * failure. */
 volley_status volley_duckdb_read(void *arrow_options, void *chunk, struct ArrowSchema *schema,
                                  struct ArrowArray *array, volley_error *err);
 
