@@ -127,3 +127,11 @@ def contains(type_: DataType, kind: type[DataType] | tuple[type[DataType], ...])
 def quoted(type_: DataType) -> str:
     """As Spark's messages write a type."""
     return f'"{type_.simpleString().upper()}"'
+
+
+def same_shape(left: T.DataType, right: T.DataType) -> bool:
+    """Whether two types differ in no more than the names and nullability of their parts."""
+    lefts, rights = inner_types(left), inner_types(right)
+    if not lefts:
+        return left == right
+    return type(left) is type(right) and len(lefts) == len(rights) and all(map(same_shape, lefts, rights))

@@ -9,12 +9,13 @@ from volley.plan.errors import invalid, refused
 from volley.plan.expressions import AggregateCall, Expr
 from volley.plan.functions.arrays import ASCENDING, in_order
 from volley.plan.functions.casts import INTERVALS, NESTED, cast
-from volley.plan.functions.coercion import expect, expect_number
+from volley.plan.functions.coercion import expect, expect_number, with_defaults
 from volley.plan.functions.kernels import kernel
+from volley.plan.functions.literals import null
 from volley.plan.functions.nested import make_struct, require_order, sortable
 from volley.plan.functions.numbers import FLOATING, MAX_PRECISION, whole_digits
 from volley.plan.functions.table import Invocation, call_label, function, limit, sql, text
-from volley.plan.functions.templates import raising, unless_null
+from volley.plan.functions.templates import or_raising, unless_null
 from volley.plan.types import BOOLEAN, DOUBLE, LONG, NULL, STRING, contains, quoted, to_duckdb
 
 _WIDE_INTEGER = T.DecimalType(MAX_PRECISION, 0)
@@ -64,8 +65,8 @@ def _narrowed(call: Invocation, total: Expr, type_: DataType) -> Expr:
         if isinstance(type_, INTERVALS)
         else "ARITHMETIC_OVERFLOW"
     )
-    error = raising(kind, f"A sum does not fit {quoted(type_)}. Use try_sum to get NULL instead.")
-    return sql(f"coalesce({fitted}, CASE WHEN {{0}} IS NOT NULL THEN {error} END)", type_, total)
+    message = f"A sum does not fit {quoted(type_)}. Use try_sum to get NULL instead."
+    return sql(or_raising(fitted, kind, message), type_, total)
 
 
 @function("sum try_sum", 1)
@@ -183,18 +184,13 @@ def _collect_set(call: Invocation) -> Expr:
     return in_order(collected(call, call.args[0], distinct=True), ASCENDING)
 
 
-def _listagg_label(call: Invocation) -> str:
-    label = call_label(call)
-    return label if len(call.args) == 2 else f"{label[:-1]}, NULL)"
-
-
-@function("listagg string_agg", 1, 2, label=_listagg_label)
+@with_defaults("listagg string_agg", 1, null())
 def _listagg(call: Invocation) -> Expr:
     if any(isinstance(arg.type, T.BinaryType) for arg in call.args):
         raise refused(f"{call.name} of binary values")
-    if len(call.args) == 2 and call.args[1].type not in (STRING, NULL):
+    if call.args[1].type not in (STRING, NULL):
         raise call.mismatch(1, quoted(STRING))
-    separator = text((len(call.args) == 2 and call.constant(1)) or "")
+    separator = text(call.constant(1) or "")
     return aggregate(call, "string_agg", STRING, expect(call, 0, STRING), separator, ordered=True)
 
 

@@ -1,7 +1,6 @@
 """Arithmetic operators, with Spark's promotion of numbers and decimals."""
 
 import dataclasses
-import importlib
 
 from pyspark.sql import types as T
 
@@ -22,17 +21,16 @@ from volley.plan.functions.templates import raising
 from volley.plan.types import DOUBLE, INT, LONG, NULL, SHORT, quoted, to_duckdb
 
 INFIX = "({0} {name} {1})"
-_TRY_FORMS = {"try_add": "+", "try_subtract": "-", "try_multiply": "*", "try_divide": "/", "try_mod": "%"}
-_OPERATORS = _TRY_FORMS | {"mod": "%"}
+TRY_FORMS = {"try_add": "+", "try_subtract": "-", "try_multiply": "*", "try_divide": "/", "try_mod": "%"}
+_OPERATORS = TRY_FORMS | {"mod": "%"}
 
 
 def _temporal(call: Invocation) -> Expr | None:
     if not any(isinstance(arg.type, TEMPORAL) for arg in call.args):
         return None
-    # That arithmetic is built on this.
-    module = importlib.import_module("volley.plan.functions.datetime_arithmetic")
-    result: Expr = module.temporal_arithmetic(call)
-    return result
+    from volley.plan.functions.datetime_arithmetic import temporal_arithmetic  # which is built on this
+
+    return temporal_arithmetic(call)
 
 
 def wrong_operands(call: Invocation, expected: str) -> Exception:
@@ -59,7 +57,7 @@ def _operands(call: Invocation) -> list[Expr]:
     """Two numbers of one type, or two decimals of any."""
     if has_decimal_operands(call):
         return [cast(call.context, arg, exact_type(arg)) for arg in call.args]
-    if call.name in _TRY_FORMS and (common := common_type(arg.type for arg in call.args)) is not None:
+    if call.name in TRY_FORMS and (common := common_type(arg.type for arg in call.args)) is not None:
         call = dataclasses.replace(
             call, args=tuple(cast(call.context, arg, common, trying=True) for arg in call.args)
         )
@@ -113,7 +111,7 @@ def _remainder(right: Expr) -> str:
 
 
 def _binary(call: Invocation) -> Expr:
-    operator, trying = _OPERATORS.get(call.name, call.name), call.name in _TRY_FORMS
+    operator, trying = _OPERATORS.get(call.name, call.name), call.name in TRY_FORMS
     if operator == "/" and not any(isinstance(arg.type, T.DecimalType) for arg in call.args):
         call = _as_doubles(call)
     left, right = _operands(call)

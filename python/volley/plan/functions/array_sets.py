@@ -4,13 +4,13 @@ from pyspark.sql import types as T
 
 from volley.plan.errors import invalid
 from volley.plan.expressions import Expr
-from volley.plan.functions.arrays import array_and_element, concatenated, has_null
+from volley.plan.functions.arrays import array_and_element, concatenated
 from volley.plan.functions.coercion import Widening, unify
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.literals import FALSE, TRUE
 from volley.plan.functions.nested import array_type, once, require_order
 from volley.plan.functions.table import Invocation, function, sql
-from volley.plan.functions.templates import unless_null
+from volley.plan.functions.templates import has_null, unless_null
 from volley.plan.types import BINARY, BOOLEAN, LONG, NULL
 
 

@@ -8,12 +8,12 @@ from pyspark.sql import types as T
 from volley.plan.errors import invalid
 from volley.plan.expressions import Apply, Column, Expr, Literal
 from volley.plan.functions.casts import NESTED, cast
-from volley.plan.functions.coercion import Widening, common_type, expect, unify
+from volley.plan.functions.coercion import Widening, common_type, expect, unify, with_defaults
 from volley.plan.functions.literals import TRUE
 from volley.plan.functions.maps import value_for
 from volley.plan.functions.nested import array_type, make_array, require_order, sortable
 from volley.plan.functions.table import Invocation, function, sql
-from volley.plan.functions.templates import raising, slots, transformed, unless_null
+from volley.plan.functions.templates import has_null, raising, slots, transformed, unless_null
 from volley.plan.types import BOOLEAN, INT, LONG, STRING, quoted
 
 _ZERO_INDEX = raising("INVALID_INDEX_OF_ZERO", "The index 0 is invalid: the first element has the index 1.")
@@ -180,10 +180,6 @@ def _flatten(call: Invocation) -> Expr:
     return sql(template, outer.elementType, *call.args, nullable=True)
 
 
-def has_null(array: str) -> str:
-    return f"(list_position({array}, NULL) IS NOT NULL)"
-
-
 def _all_present(arrays: Sequence[Expr], template: str) -> str:
     """DuckDB takes a null array for an empty one."""
     present = " AND ".join(f"{{{i}}} IS NOT NULL" for i, array in enumerate(arrays) if array.nullable)
@@ -234,14 +230,12 @@ ASCENDING_NULLS_LAST = "'ASC', 'NULLS LAST'"
 DESCENDING = "'DESC', 'NULLS LAST'"
 
 
-@function(
-    "sort_array", 1, 2, label=lambda call: f"sort_array({call.args[0].name}, {(*call.args, TRUE)[1].name})"
-)
+@with_defaults("sort_array", 1, TRUE)
 def _sort_array(call: Invocation) -> Expr:
     array_type(call, 0)
-    if len(call.args) == 2 and call.args[1].type != BOOLEAN:
+    if call.args[1].type != BOOLEAN:
         raise call.mismatch(1, quoted(BOOLEAN))
-    return in_order(call.args[0], ASCENDING if len(call.args) == 1 or call.constant(1) else DESCENDING)
+    return in_order(call.args[0], ASCENDING if call.constant(1) else DESCENDING)
 
 
 @function("array_min array_max", 1)

@@ -1,7 +1,6 @@
 """CAST and TRY_CAST, as Spark does them in ANSI mode."""
 
 import dataclasses
-import importlib
 from decimal import Decimal
 
 from pyspark.sql import types as T
@@ -26,12 +25,12 @@ from volley.plan.functions.table import sql, text
 from volley.plan.functions.templates import (
     fields_of,
     keys_and_values,
-    raising,
+    or_raising,
     slots,
     transformed,
     unless_null,
 )
-from volley.plan.types import BOOLEAN, DOUBLE, FLOAT, LONG, STRING, inner_types, quoted, to_duckdb
+from volley.plan.types import BOOLEAN, DOUBLE, FLOAT, LONG, STRING, inner_types, quoted, same_shape, to_duckdb
 
 INSTANTS = (T.DateType, T.TimestampType, T.TimestampNTZType)
 INTERVALS = (T.DayTimeIntervalType, T.YearMonthIntervalType)
@@ -167,10 +166,9 @@ def _convert(context: Context, expr: Expr, to: DataType, trying: bool) -> Expr:
     if isinstance(source, T.NullType):
         return sql(f"CAST({{0}} AS {to_duckdb(to)})", to, expr)
     if isinstance(source, TEMPORAL) or isinstance(to, TEMPORAL):
-        # Those casts are built on these.
-        module = importlib.import_module("volley.plan.functions.datetime_casts")
-        result: Expr = module.temporal_cast(context, expr, to, trying)
-        return result
+        from volley.plan.functions.datetime_casts import temporal_cast  # which is built on these
+
+        return temporal_cast(context, expr, to, trying)
     if isinstance(to, T.StringType):
         return _to_text(context, expr, showing=False)
     if isinstance(source, NESTED):
@@ -199,12 +197,10 @@ def _to_floating(source: DataType, to: DataType) -> str:
     return f"CAST({{0}} AS {to_duckdb(to)})"
 
 
-def _checked(attempt: str, condition: str, expr: Expr, to: DataType, trying: bool) -> Expr:
-    if trying:
-        return sql(attempt, to, expr)
+def checked(attempt: str, expr: Expr, to: DataType, trying: bool, condition: str = "CAST_OVERFLOW") -> Expr:
+    """`attempt` gives null for a value that does not fit."""
     words = f" of the type {quoted(expr.type)} does not fit {quoted(to)}. Use try_cast to get NULL instead."
-    error = raising(condition, "The value ", "{0}", words)
-    return sql(f"coalesce({attempt}, CASE WHEN {{0}} IS NOT NULL THEN {error} END)", to, expr)
+    return sql(attempt if trying else or_raising(attempt, condition, "The value ", "{0}", words), to, expr)
 
 
 def _to_integral(expr: Expr, to: DataType, trying: bool) -> Expr:
@@ -215,7 +211,7 @@ def _to_integral(expr: Expr, to: DataType, trying: bool) -> Expr:
     if to == LONG and isinstance(expr.type, FLOATING):
         # Java compares with the largest long as a double, which is one more.
         attempt += f", CASE WHEN {{0}} = {2**63}::DOUBLE THEN {2**63 - 1} END"
-    return _checked(f"coalesce({attempt})", "CAST_OVERFLOW", expr, to, trying)
+    return checked(f"coalesce({attempt})", expr, to, trying)
 
 
 def _to_decimal(expr: Expr, to: T.DecimalType, trying: bool) -> Expr:
@@ -232,20 +228,14 @@ def _to_decimal(expr: Expr, to: T.DecimalType, trying: bool) -> Expr:
     if holds(to, expr.type):
         return sql(f"CAST({{0}} AS {to_duckdb(to)})", to, expr)
     attempt = f"TRY_CAST({{0}} AS {to_duckdb(to)})"
-    return _checked(attempt, "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", expr, to, trying)
-
-
-def _only_labels_differ(source: DataType, to: DataType) -> bool:
-    if not isinstance(source, NESTED):
-        return source == to
-    return all(map(_only_labels_differ, inner_types(source), inner_types(to)))
+    return checked(attempt, expr, to, trying, "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION")
 
 
 def _convert_parts(context: Context, expr: Expr, to: DataType, trying: bool) -> Expr:
     def each(array: Expr, type_: DataType) -> Expr:
         return transformed(array, lambda element: cast(context, element, type_, trying=trying))
 
-    if _only_labels_differ(expr.type, to) and not isinstance(expr, MakeStruct):
+    if same_shape(expr.type, to) and not isinstance(expr, MakeStruct):
         return expr
     if isinstance(to, T.ArrayType):
         return each(expr, to.elementType)

@@ -17,7 +17,7 @@ from volley.plan.functions.casts import INSTANTS, INTERVALS, NESTED, cast
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.literals import literal
 from volley.plan.functions.numbers import BY_WIDTH, FLOATING, as_decimal, holds, wider_decimal
-from volley.plan.functions.table import Invocation, Rule, call_label, function, sql
+from volley.plan.functions.table import Invocation, Label, Rule, as_label, call_label, function, sql
 from volley.plan.types import DOUBLE, FLOAT, LONG, NULL, TIMESTAMP, TIMESTAMP_NTZ, inner_types, quoted
 
 
@@ -153,7 +153,7 @@ def expect_number(call: Invocation, index: int) -> Expr:
 
 
 def with_defaults(
-    names: str, least: int, *defaults: Expr, label: str | None = None
+    names: str, least: int, *defaults: Expr, label: str | Label = call_label
 ) -> Callable[[Rule], Rule]:
     """Like `function`, for last arguments that may be left out. They still appear in the column's name."""
 
@@ -161,8 +161,7 @@ def with_defaults(
         return dataclasses.replace(call, args=call.args + defaults[len(call.args) - least :])
 
     def name(call: Invocation) -> str:
-        call = completed(call)
-        return label.format(*(arg.name for arg in call.args), name=call.name) if label else call_label(call)
+        return as_label(label)(completed(call))
 
     def register(rule: Rule) -> Rule:
         function(names, least, least + len(defaults), label=name)(
@@ -181,7 +180,7 @@ def define(
     *,
     defaults: Sequence[Any] = (),
     nullable: bool | None = None,
-    label: str | None = None,
+    label: str | Label = call_label,
 ) -> None:
     """Adds a function that casts its arguments to `parameters` and fills in `template`.
 

@@ -5,6 +5,7 @@ from pyspark.sql import types as T
 from volley.plan.context import Context
 from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Expr
+from volley.plan.functions.arithmetic import TRY_FORMS
 from volley.plan.functions.casts import INSTANTS, INTERVALS, TEMPORAL, cast
 from volley.plan.functions.coercion import common_type, expect, expect_number
 from volley.plan.functions.datetime_zones import (
@@ -18,7 +19,7 @@ from volley.plan.functions.datetime_zones import (
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.numbers import FLOATING, as_decimal
 from volley.plan.functions.table import Invocation, invoke, limit, sql, text
-from volley.plan.functions.templates import raising
+from volley.plan.functions.templates import or_raising, raising
 from volley.plan.types import (
     DATE,
     DAY_TIME,
@@ -35,14 +36,13 @@ from volley.plan.types import (
 WHOLE_DAYS = T.DayTimeIntervalType(0, 0)
 CALENDAR = T.CalendarIntervalType()
 _SPANS = (*INTERVALS, T.CalendarIntervalType)
-_OPERATORS = {"try_add": "+", "try_subtract": "-", "try_multiply": "*", "try_divide": "/"}
 _MONTHS_PART = "to_months(CAST(year({1}) * 12 + month({1}) AS INTEGER))"
 _HAS_TIME = "hour({1}) <> 0 OR minute({1}) <> 0 OR microsecond({1}) <> 0"
 _DAYS_PART = "to_days(CAST(day({1}) AS INTEGER))"
 
 
 def temporal_arithmetic(call: Invocation) -> Expr:
-    operator, trying = _OPERATORS.get(call.name, call.name), call.name in _OPERATORS
+    operator, trying = TRY_FORMS.get(call.name, call.name), call.name in TRY_FORMS
     left, right = call.args
     if (operator == "+" and _goes_second(left, right)) or (
         operator == "*" and isinstance(right.type, INTERVALS)
@@ -137,8 +137,9 @@ def interval_from(exact: str, type_: T.DataType, *args: Expr, trying: bool = Fal
     count = sql(exact, LONG, *args)
     template = f"TRY_CAST({{0}} AS {to_duckdb(type_)})"
     if not trying:
-        error = raising("INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION", "An interval is out of range.")
-        template = f"coalesce({template}, CASE WHEN {{0}} IS NOT NULL THEN {error} END)"
+        template = or_raising(
+            template, "INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION", "An interval is out of range."
+        )
     return sql(template, type_, count)
 
 

@@ -6,7 +6,7 @@ from pyspark.sql.types import DataType
 from volley.plan.context import Context
 from volley.plan.errors import refused
 from volley.plan.expressions import Expr, Literal
-from volley.plan.functions.casts import INSTANTS, INTERVALS, cast
+from volley.plan.functions.casts import INSTANTS, INTERVALS, cast, checked
 from volley.plan.functions.datetime_patterns import plain_text
 from volley.plan.functions.datetime_zones import (
     DAY,
@@ -41,7 +41,7 @@ def temporal_cast(context: Context, expr: Expr, to: DataType, trying: bool) -> E
     if isinstance(source, INTERVALS):
         return _from_interval(context, expr, source, to, trying)
     if isinstance(to, INTERVALS) and source != STRING:
-        return _to_interval(context, expr, to, trying)
+        return _to_interval(expr, to, trying)
     raise refused(f"a cast from {quoted(source)} to {quoted(to)}")
 
 
@@ -90,15 +90,6 @@ def _to_seconds(context: Context, time: Expr, to: DataType, trying: bool) -> Exp
     return cast(context, seconds, to, trying=trying)
 
 
-def _unless_overflow(attempt: str, expr: Expr, to: DataType, trying: bool) -> str:
-    if trying:
-        return attempt
-    error = raising(
-        "CAST_OVERFLOW", "The value ", "{0}", f" of {quoted(expr.type)} does not fit {quoted(to)}."
-    )
-    return f"coalesce({attempt}, CASE WHEN {{0}} IS NOT NULL THEN {error} END)"
-
-
 def scaled(type_: DataType, unit: int, rounding: str) -> str:
     """An exact number times `unit`, as a BIGINT or else null. `rounding` is DuckDB's trunc or round."""
     if not isinstance(type_, T.DecimalType):
@@ -115,7 +106,7 @@ def _from_seconds(seconds: Expr, trying: bool) -> Expr:
             attempt = f"CASE WHEN NOT isfinite({{0}}) THEN {error} ELSE {attempt} END"
     else:
         attempt = scaled(seconds.type, SECOND, "trunc")
-    return sql(f"make_timestamp({_unless_overflow(attempt, seconds, TIMESTAMP, trying)})", TIMESTAMP, seconds)
+    return checked(f"make_timestamp({attempt})", seconds, TIMESTAMP, trying)
 
 
 def unit_of(type_: Interval, field: int) -> int:
@@ -144,9 +135,9 @@ def as_seconds(micros: Expr, type_: T.DecimalType) -> Expr:
     return sql(f"CAST(CAST({{0}} AS DECIMAL(19,0)) * 0.000001 AS {to_duckdb(type_)})", type_, micros)
 
 
-def _to_interval(context: Context, number: Expr, to: Interval, trying: bool) -> Expr:
+def _to_interval(number: Expr, to: Interval, trying: bool) -> Expr:
     attempt = f"TRY_CAST({scaled(number.type, unit_of(to, to.endField), 'round')} AS {to_duckdb(to)})"
-    return sql(_unless_overflow(attempt, number, to, trying), to, number)
+    return checked(attempt, number, to, trying)
 
 
 def _interval_text(type_: Interval) -> str:

@@ -8,7 +8,7 @@ from pyspark.sql.types import DataType
 from volley.plan.errors import refused
 from volley.plan.expressions import Expr, columns_in
 from volley.plan.functions.casts import INSTANTS, cast
-from volley.plan.functions.coercion import define, expect, expect_number
+from volley.plan.functions.coercion import define, expect, expect_number, with_defaults
 from volley.plan.functions.datetime_casts import converted, current
 from volley.plan.functions.datetime_patterns import formatted, parsed
 from volley.plan.functions.datetime_zones import SECOND, floor_of, instant, session_zone, wall_time
@@ -102,10 +102,10 @@ def _date_format(call: Invocation) -> Expr:
     return _written(call, expect(call, 0, TIMESTAMP))
 
 
-@function("from_unixtime", 1, 2, label=_completed_label)
+@with_defaults("from_unixtime", 1, _USUAL_PATTERN)
 def _from_unixtime(call: Invocation) -> Expr:
     time = sql(f"make_timestamp({{0}} * {SECOND})", TIMESTAMP, expect(call, 0, LONG), nullable=True)
-    return _written(_completed(call), time)
+    return _written(call, time)
 
 
 @function("timestamp_seconds timestamp_millis timestamp_micros", 1)

@@ -1,11 +1,13 @@
 """The fields of dates, timestamps and intervals, and making those from fields."""
 
+from decimal import Decimal
+
 from pyspark.sql import types as T
 
 from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Expr
 from volley.plan.functions.casts import INTERVALS
-from volley.plan.functions.coercion import define, expect
+from volley.plan.functions.coercion import define, expect, with_defaults
 from volley.plan.functions.datetime_arithmetic import CALENDAR, interval_from
 from volley.plan.functions.datetime_casts import as_seconds, converted, unit_of
 from volley.plan.functions.datetime_zones import (
@@ -18,7 +20,7 @@ from volley.plan.functions.datetime_zones import (
 )
 from volley.plan.functions.kernels import kernel
 from volley.plan.functions.literals import integer, literal, null
-from volley.plan.functions.table import Invocation, Label, function, limit, sql
+from volley.plan.functions.table import Invocation, function, limit, sql
 from volley.plan.types import (
     BYTE,
     DATE,
@@ -136,42 +138,38 @@ def _make_timestamp(call: Invocation) -> Expr:
     return instant(expect(call, 6, STRING), wall)
 
 
-def _amounts(call: Invocation, count: int) -> list[Expr]:
-    """`count` integers and then seconds, as microseconds. Those left out are zero."""
-    given = len(call.args)
-    whole = [expect(call, index, INT) if index < given else integer(0) for index in range(count)]
-    if given <= count:
-        return [*whole, literal(0, LONG)]
-    return [
-        *whole,
-        sql("CAST({0} * 1000000::HUGEINT AS BIGINT)", LONG, expect(call, count, T.DecimalType(18, 6))),
-    ]
+_ZERO = integer(0)
+_NO_SECONDS = literal(Decimal("0.000000"), T.DecimalType(18, 6))
 
 
-def _padded_label(zeros: str) -> Label:
-    def label(call: Invocation) -> str:
-        names = [*(arg.name for arg in call.args), *zeros.split()[len(call.args) :]]
-        return f"{call.name}({', '.join(names)})"
+def _amounts(call: Invocation) -> list[Expr]:
+    """Integers, and last the seconds as microseconds."""
+    last = len(call.args) - 1
+    micros = sql("CAST({0} * 1000000::HUGEINT AS BIGINT)", LONG, expect(call, last, _NO_SECONDS.type))
+    return [*(expect(call, index, INT) for index in range(last)), micros]
 
-    return label
 
-
-@function("make_ym_interval", 0, 2, label=_padded_label("0 0"))
+@with_defaults("make_ym_interval", 0, _ZERO, _ZERO)
 def _make_months(call: Invocation) -> Expr:
-    return interval_from("CAST({0} AS BIGINT) * 12 + {1}", T.YearMonthIntervalType(), *_amounts(call, 2)[:2])
+    return interval_from(
+        "CAST({0} AS BIGINT) * 12 + {1}",
+        T.YearMonthIntervalType(),
+        expect(call, 0, INT),
+        expect(call, 1, INT),
+    )
 
 
-@function("make_dt_interval", 0, 4, label=_padded_label("0 0 0 0.000000"))
+@with_defaults("make_dt_interval", 0, *[_ZERO] * 3, _NO_SECONDS)
 def _make_duration(call: Invocation) -> Expr:
     template = f"CAST({{0}} AS HUGEINT) * {DAY} + {{1}} * {HOUR} + CAST({{2}} AS BIGINT) * {MINUTE} + {{3}}"
-    return interval_from(template, DAY_TIME, *_amounts(call, 3))
+    return interval_from(template, DAY_TIME, *_amounts(call))
 
 
-@function("make_interval", 0, 7, label=_padded_label("0 0 0 0 0 0 0.000000"))
+@with_defaults("make_interval", 0, *[_ZERO] * 6, _NO_SECONDS)
 def _make_calendar_interval(call: Invocation) -> Expr:
     micros = f"{{4}} * {HOUR} + CAST({{5}} AS BIGINT) * {MINUTE} + {{6}}"
     template = f"to_months({{0}} * 12 + {{1}}) + to_days({{2}} * 7 + {{3}}) + to_microseconds({micros})"
-    return sql(template, CALENDAR, *_amounts(call, 6))
+    return sql(template, CALENDAR, *_amounts(call))
 
 
 limit("make_interval", "The result can be added to a date or a timestamp. It cannot be a column of its own.")

@@ -4,7 +4,7 @@ from pyspark.sql import types as T
 
 from volley.plan.errors import invalid
 from volley.plan.expressions import Expr, Literal
-from volley.plan.functions.coercion import define, expect
+from volley.plan.functions.coercion import define, expect, with_defaults
 from volley.plan.functions.datetime_arithmetic import plus_micros, plus_months
 from volley.plan.functions.datetime_casts import converted
 from volley.plan.functions.datetime_conversions import fixed_text
@@ -62,11 +62,7 @@ def _next_day(call: Invocation) -> Expr:
     return sql(template, DATE, expect(call, 0, DATE), expect(call, 1, STRING), nullable=True)
 
 
-def _months_between_label(call: Invocation) -> str:
-    return f"months_between({', '.join(arg.name for arg in (*call.args, TRUE)[:3])})"
-
-
-@function("months_between", 2, 3, label=_months_between_label)
+@with_defaults("months_between", 2, TRUE)
 def _months_between(call: Invocation) -> Expr:
     context = call.context
     times = [expect(call, index, TIMESTAMP) for index in (0, 1)]
@@ -86,7 +82,7 @@ def _months_between(call: Invocation) -> Expr:
     months = sql(
         f"date_diff('month', {{1}}, {{0}}) + {rest} / {31 * 86400}::DOUBLE", DOUBLE, *dates, *seconds
     )
-    rounds = expect(call, 2, BOOLEAN) if len(call.args) == 3 else TRUE
+    rounds = expect(call, 2, BOOLEAN)
     return sql(
         "CASE WHEN {1} THEN floor({0} * 1e8 + 0.5) / 1e8 WHEN NOT {1} THEN {0} END", DOUBLE, months, rounds
     )

@@ -1,7 +1,5 @@
 """Windows of time, to group by."""
 
-import importlib
-
 from pyspark.errors import ParseException
 from pyspark.sql import types as T
 
@@ -18,13 +16,13 @@ from volley.plan.types import LONG, STRING, TIMESTAMP, TIMESTAMP_NTZ
 
 def _duration(call: Invocation, index: int) -> int:
     """Microseconds."""
+    from volley.plan.sql.literals import interval  # it brings the SQL parser with it
+
     if call.args[index].type != STRING:
         raise call.mismatch(index, "text such as '10 minutes'")
     words = fixed_text(call, index) or ""
-    # Loaded here, since it brings the SQL parser with it.
-    read_interval = importlib.import_module("volley.plan.sql.literals").interval
     try:
-        span = read_interval(words.lower().strip().removeprefix("interval").split())
+        span = interval(words.lower().strip().removeprefix("interval").split())
     except ParseException:
         raise invalid("CANNOT_PARSE_INTERVAL", f"'{words}' is no length of time.") from None
     if not isinstance(span.type, T.DayTimeIntervalType):

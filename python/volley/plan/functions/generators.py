@@ -7,9 +7,9 @@ from volley.plan.expressions import Column, Expr, Generator
 from volley.plan.functions.casts import cast
 from volley.plan.functions.literals import null
 from volley.plan.functions.maps import entries_of
-from volley.plan.functions.nested import array_type, lambda_of, make_array, make_struct
+from volley.plan.functions.nested import array_type, make_array, make_struct
 from volley.plan.functions.table import Invocation, function, sql
-from volley.plan.functions.templates import fields_of, transformed
+from volley.plan.functions.templates import fields_of, lambda_of, transformed
 from volley.plan.types import INT, LONG, NULL
 
 

@@ -7,15 +7,22 @@ from pyspark.sql import types as T
 from volley.plan.errors import invalid
 from volley.plan.expressions import Column, Expr, rewrite
 from volley.plan.functions.array_sets import distinct
-from volley.plan.functions.arrays import ASCENDING_NULLS_LAST, concatenated, has_null, in_order, zipped
+from volley.plan.functions.arrays import ASCENDING_NULLS_LAST, concatenated, in_order, zipped
 from volley.plan.functions.casts import cast
 from volley.plan.functions.coercion import Widening, unify
 from volley.plan.functions.maps import entries_of, from_pairs, make_map
-from volley.plan.functions.nested import array_type, lambda_of, make_struct, map_type, once
-from volley.plan.functions.predicates import same_shape
+from volley.plan.functions.nested import array_type, make_struct, map_type, once
 from volley.plan.functions.table import Invocation, UnboundLambda, function, sql
-from volley.plan.functions.templates import fields_of, keys_and_values, raising, transformed, unless_null
-from volley.plan.types import BOOLEAN, INT, LONG, NULL, inner_types, quoted, to_duckdb
+from volley.plan.functions.templates import (
+    fields_of,
+    has_null,
+    keys_and_values,
+    lambda_of,
+    raising,
+    transformed,
+    unless_null,
+)
+from volley.plan.types import BOOLEAN, INT, LONG, NULL, inner_types, quoted, same_shape, to_duckdb
 
 _PARAMETER = "namedlambdavariable()"
 _IDENTITY = f"lambdafunction({_PARAMETER}, {_PARAMETER})"

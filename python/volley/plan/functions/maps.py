@@ -5,11 +5,18 @@ from pyspark.sql import types as T
 from volley.plan.errors import invalid
 from volley.plan.expressions import Expr
 from volley.plan.functions.casts import cast
-from volley.plan.functions.coercion import Widening, common_type, expect, unify
+from volley.plan.functions.coercion import Widening, common_type, expect, unify, with_defaults
 from volley.plan.functions.literals import integer
 from volley.plan.functions.nested import array_type, make_array, map_type
 from volley.plan.functions.table import Invocation, function, invoke, sql, text
-from volley.plan.functions.templates import fields_of, keys_and_values, slots, transformed, unless_null
+from volley.plan.functions.templates import (
+    fields_of,
+    has_null,
+    keys_and_values,
+    slots,
+    transformed,
+    unless_null,
+)
 from volley.plan.types import BOOLEAN, STRING, contains, quoted
 
 
@@ -55,7 +62,7 @@ def _from_entries(call: Invocation) -> Expr:
     result = from_pairs(call.args[0])
     if not entries.containsNull:
         return result
-    template = "CASE WHEN list_position({0}, NULL) IS NULL THEN {1} END"
+    template = f"CASE WHEN NOT {has_null('{0}')} THEN {{1}} END"
     return sql(template, result.type, call.args[0], result, nullable=True)
 
 
@@ -125,18 +132,9 @@ def _concat(call: Invocation) -> Expr:
     return result
 
 
-def _separators(call: Invocation) -> tuple[Expr, ...]:
-    return (*call.args[1:], *(text(","), text(":"))[len(call.args) - 1 :])
-
-
-@function(
-    "str_to_map",
-    1,
-    3,
-    label=lambda call: "str_to_map({}, {}, {})".format(*(a.name for a in (call.args[0], *_separators(call)))),
-)
+@with_defaults("str_to_map", 1, text(","), text(":"))
 def _from_text(call: Invocation) -> Expr:
-    between_pairs, within_pair = _separators(call)
+    between_pairs, within_pair = call.args[1:]
     pairs = invoke(call.context, "split", call.args[0], between_pairs)
     parts = transformed(pairs, lambda pair: invoke(call.context, "split", pair, within_pair, integer(2)))
     keys = transformed(parts, lambda part: sql("list_extract({0}, 1)", STRING, part))

@@ -6,10 +6,10 @@ from pyspark.sql import types as T
 from pyspark.sql.types import DataType
 
 from volley.plan.errors import invalid
-from volley.plan.expressions import Column, Expr, Lambda, Literal, MakeStruct, column_for
+from volley.plan.expressions import Column, Expr, Literal, MakeStruct, column_for
 from volley.plan.functions.numbers import FLOATING
 from volley.plan.functions.table import Invocation, sql
-from volley.plan.functions.templates import fields_of, slots, transformed, unless_null
+from volley.plan.functions.templates import fields_of, lambda_of, slots, transformed, unless_null
 from volley.plan.types import BOOLEAN, NULL, contains, quoted, to_duckdb
 
 
@@ -39,10 +39,6 @@ def make_struct(names: Sequence[str], values: Sequence[Expr]) -> Expr:
         for name, value in zip(names, values, strict=True)
     ]
     return MakeStruct(args=tuple(values), type=T.StructType(fields), nullable=False)
-
-
-def lambda_of(body: Expr, *parameters: Column) -> Lambda:
-    return Lambda(parameters=parameters, args=(body,), type=body.type, nullable=False)
 
 
 def once(value: Expr, use: Callable[[Expr], Expr]) -> Expr:

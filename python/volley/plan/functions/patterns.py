@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from pyspark.sql import types as T
 
-from volley.errors import DataError, UnsupportedError
+from volley.errors import DataError
 from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Apply, Expr, Literal
 from volley.plan.functions.coercion import expect, with_defaults
@@ -53,8 +53,6 @@ def _translation(call: Invocation) -> Translation | None:
             if isinstance(pattern, Literal) and isinstance(pattern.value, str)
             else None
         )
-    except UnsupportedError as error:
-        raise refused(str(error).removeprefix("Volley does not support ").removesuffix(".")) from None
     except DataError:
         return None
 

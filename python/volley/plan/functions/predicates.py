@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from pyspark.sql import types as T
 
-from volley.plan.expressions import And, Apply, Expr, Literal, is_volatile, may_fail
+from volley.plan.expressions import And, Apply, Draw, Expr, Literal, may_fail, walk
 from volley.plan.functions.arithmetic import INFIX, exact_type, has_decimal_operands, wrong_operands
 from volley.plan.functions.casts import NESTED, cast
 from volley.plan.functions.coercion import expect, unify
@@ -16,18 +16,10 @@ from volley.plan.functions.nested import require_order
 from volley.plan.functions.numbers import wider_decimal
 from volley.plan.functions.table import Invocation, function, invoke, sql
 from volley.plan.functions.templates import slots
-from volley.plan.types import BOOLEAN, DOUBLE, FLOAT, INT, inner_types
+from volley.plan.types import BOOLEAN, DOUBLE, FLOAT, INT, same_shape
 
 _LONGEST_SCAN = 32  # DuckDB compares each row with every value of an IN list
 _MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-
-
-def same_shape(left: T.DataType, right: T.DataType) -> bool:
-    """Whether two types differ in no more than the names and nullability of their parts."""
-    lefts, rights = inner_types(left), inner_types(right)
-    if not lefts:
-        return left == right
-    return type(left) is type(right) and len(lefts) == len(rights) and all(map(same_shape, lefts, rights))
 
 
 def _comparable(call: Invocation, condition: str = "BINARY_OP_DIFF_TYPES") -> list[Expr]:
@@ -127,7 +119,7 @@ def _search(start: int, end: int) -> str:
 def _between(call: Invocation) -> Expr:
     value, low, high = call.args
     context = call.context
-    if is_volatile(value):
+    if any(isinstance(part, Draw) for part in walk([value])):  # in a lambda, each use would draw anew
         return sql("{0} >= {1} AND {0} <= {2}", BOOLEAN, *unify(context, call.args))
     return invoke(context, "and", invoke(context, ">=", value, low), invoke(context, "<=", value, high))
 

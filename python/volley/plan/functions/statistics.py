@@ -8,10 +8,10 @@ from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Expr, columns_in
 from volley.plan.functions.aggregates import aggregate, collected, flag
 from volley.plan.functions.casts import INSTANTS, INTERVALS, NESTED, cast
-from volley.plan.functions.coercion import expect, expect_number
-from volley.plan.functions.literals import literal
+from volley.plan.functions.coercion import expect, expect_number, with_defaults
+from volley.plan.functions.literals import integer, literal
 from volley.plan.functions.nested import make_array, once
-from volley.plan.functions.table import Invocation, Label, call_label, function, limit, sql
+from volley.plan.functions.table import Invocation, function, limit, sql
 from volley.plan.functions.templates import raising, unless_null
 from volley.plan.types import DOUBLE, LONG
 
@@ -102,13 +102,9 @@ def _median(call: Invocation) -> Expr:
     return aggregate(call, "quantile_cont", DOUBLE, _number(call), literal(0.5, DOUBLE))
 
 
-def _label_with(default: str) -> Label:
-    return lambda call: call_label(call) if len(call.args) == 3 else f"{call_label(call)[:-1]}, {default})"
-
-
-@function("percentile", 2, 3, label=_label_with("1"))
+@with_defaults("percentile", 2, integer(1))
 def _percentile(call: Invocation) -> Expr:
-    if len(call.args) == 3 and (columns_in(call.args[2:]) or call.constant(2) != 1):
+    if columns_in(call.args[2:]) or call.constant(2) != 1:
         raise refused("percentile with frequencies")
     fractions, several = _fractions(call)
     between, nearest = (
@@ -122,14 +118,13 @@ def _percentile(call: Invocation) -> Expr:
     return _one_or_all(sql(template, between.type, between, nearest), several)
 
 
-@function("percentile_approx approx_percentile", 2, 3, label=_label_with("10000"))
+@with_defaults("percentile_approx approx_percentile", 2, integer(10_000))
 def _approximate_percentile(call: Invocation) -> Expr:
     """Exact, which Spark's is too up to a few thousand rows."""
-    if len(call.args) == 3:
-        if not isinstance(call.args[2].type, T.IntegralType):
-            raise call.mismatch(2, "an integer")
-        if not 0 < (call.constant(2) or 0) < 2**31:
-            raise invalid("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "The accuracy must be a positive integer.")
+    if not isinstance(call.args[2].type, T.IntegralType):
+        raise call.mismatch(2, "an integer")
+    if not 0 < (call.constant(2) or 0) < 2**31:
+        raise invalid("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "The accuracy must be a positive integer.")
     value = call.args[0] if isinstance(call.args[0].type, (*INSTANTS, *INTERVALS)) else expect_number(call, 0)
     fractions, several = _fractions(call)
     return _one_or_all(_quantiles(call, "quantile_disc", value, fractions), several)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pyspark.sql import types as T
 
 from volley.plan.expressions import Expr, Literal
+from volley.plan.functions.arrays import concatenated
 from volley.plan.functions.coercion import define, expect, unify, with_defaults
 from volley.plan.functions.kernels import kernel, kernel_name
 from volley.plan.functions.literals import integer, literal
@@ -205,9 +206,7 @@ def _concat(call: Invocation) -> Expr:
     for index, arg in enumerate(call.args):
         if not isinstance(arg.type, T.ArrayType):
             raise call.mismatch(index, "an array, like the others")
-    args = unify(call.context, call.args)
-    present = " AND ".join(f"{{{i}}} IS NOT NULL" for i, arg in enumerate(args) if arg.nullable) or "true"
-    return sql(f"CASE WHEN {present} THEN flatten([{slots(len(args))}]) END", args[0].type, *args)
+    return concatenated(unify(call.context, call.args))
 
 
 @function("concat_ws", 1, None)

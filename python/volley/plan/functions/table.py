@@ -55,6 +55,13 @@ def call_label(call: Invocation) -> str:
     return f"{call.name}({'DISTINCT ' if call.distinct else ''}{', '.join(arg.name for arg in call.args)})"
 
 
+def as_label(label: str | Label) -> Label:
+    """Text is formatted with the arguments' names, and with `name`."""
+    if not isinstance(label, str):
+        return label
+    return lambda call: label.format(*(arg.name for arg in call.args), name=call.name)
+
+
 @dataclass(frozen=True)
 class Function:
     rule: Rule
@@ -75,13 +82,7 @@ def limit(names: str, sentences: str) -> None:
 def function(
     names: str, least: int, most: int | None = -1, *, label: str | Label | None = call_label
 ) -> Callable[[Rule], Rule]:
-    """Adds a rule under each of `names`, which spaces separate. `most` is None for any number of arguments.
-
-    A `label` that is text is formatted with the arguments' names, and with `name`.
-    """
-
-    def formatted(call: Invocation) -> str:
-        return str(label).format(*(arg.name for arg in call.args), name=call.name)
+    """Adds a rule under each of `names`, which spaces separate. `most` is None for any number."""
 
     def register(rule: Rule) -> Rule:
         arity = (least, least if most == -1 else most)
@@ -89,7 +90,7 @@ def function(
         for name in names.split():
             # Ctrl-C during an import leaves some of a family's entries, and the next import repeats them.
             assert name not in FUNCTIONS or FUNCTIONS[name].family == family, name
-            FUNCTIONS[name] = Function(rule, arity, formatted if isinstance(label, str) else label, family)
+            FUNCTIONS[name] = Function(rule, arity, as_label(label) if label else None, family)
         return rule
 
     return register

@@ -17,6 +17,19 @@ def raising(condition: str, *message: str) -> str:
     return f"error({' || '.join(parts)})"
 
 
+def or_raising(attempt: str, condition: str, *message: str) -> str:
+    """`attempt` gives null where it fails. So does a null in {0}, which is no failure."""
+    return f"coalesce({attempt}, CASE WHEN {{0}} IS NOT NULL THEN {raising(condition, *message)} END)"
+
+
+def has_null(array: str) -> str:
+    return f"(list_position({array}, NULL) IS NOT NULL)"
+
+
+def lambda_of(body: Expr, *parameters: Column) -> Lambda:
+    return Lambda(parameters=parameters, args=(body,), type=body.type, nullable=False)
+
+
 def slots(count: int, start: int = 0, separator: str = ", ") -> str:
     return separator.join(f"{{{i}}}" for i in range(start, count))
 
@@ -25,8 +38,9 @@ def transformed(array: Expr, change: Callable[[Expr], Expr]) -> Expr:
     assert isinstance(array.type, T.ArrayType)
     element = Column(type=array.type.elementType, nullable=array.type.containsNull, name=array.name)
     body = change(element)
-    each = Lambda(type=body.type, args=(body,), parameters=(element,), nullable=False)
-    return sql("list_transform({0}, {1})", T.ArrayType(body.type, body.nullable), array, each)
+    return sql(
+        "list_transform({0}, {1})", T.ArrayType(body.type, body.nullable), array, lambda_of(body, element)
+    )
 
 
 def fields_of(struct: Expr) -> list[Expr]:
