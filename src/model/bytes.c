@@ -180,8 +180,7 @@ static void move_spec(codec *c, volley_spec *spec)
     move_real(c, &spec->cut);
     spec->proba = (volley_proba_rule)move_small(c, spec->proba, VOLLEY_PROBA_COUNT - 1);
     move_values(c, &spec->labels);
-    spec->notes_size = move_integer(c, spec->notes_size);
-    spec->notes = move_items(c, spec->notes, spec->notes_size, 1);
+    move_small(c, 0, 0); /* reserved */
 }
 
 bool volley_is_transport(const void *bytes, size_t size)

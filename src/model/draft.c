@@ -11,17 +11,10 @@ volley_column *volley_draft_columns(volley_draft *draft)
 {
     volley_spec *spec = &draft->spec;
     volley_column *columns;
-    volley_feature *features;
-    if (!VOLLEY_ALLOC(&draft->arena, columns, spec->n_inputs) ||
-        !VOLLEY_ALLOC(&draft->arena, features, spec->n_inputs))
-        return NULL;
-    for (int32_t i = 0; i < spec->n_inputs; i++) {
-        columns[i].input = i;
-        features[i] = (volley_feature){.column = i, .code = -1};
-    }
-    spec->n_columns = spec->n_features = spec->n_inputs;
+    if (!VOLLEY_ALLOC(&draft->arena, columns, spec->n_inputs)) return NULL;
+    for (int32_t i = 0; i < spec->n_inputs; i++) columns[i].input = i;
+    spec->n_columns = spec->n_inputs;
     spec->columns = columns;
-    spec->features = features;
     return columns;
 }
 
@@ -40,7 +33,7 @@ bool volley_draft_print(volley_draft *draft, const char **text, const char *form
     va_start(arguments, format);
     size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
     va_end(arguments);
-    char *room = size ? volley_draft_alloc(draft, size, 1) : NULL;
+    char *room = size ? volley_arena_alloc(&draft->arena, size, 1) : NULL;
     if (!room) return false;
     va_start(arguments, format);
     vsnprintf(room, size, format, arguments);

@@ -8,7 +8,7 @@
 
 /* All zeroes means empty. */
 typedef struct {
-    volley_spec spec;   /* a reader gives it one input, column and feature for each of the library's */
+    volley_spec spec;   /* a reader gives it one input and column for each of the library's features */
     volley_arena arena; /* holds what `spec` points to */
 } volley_draft;
 
@@ -26,19 +26,13 @@ typedef volley_status volley_file_reader(const void *bytes, size_t size, volley_
                                          volley_draft *draft, volley_error *err);
 volley_file_reader volley_read_xgboost, volley_read_lightgbm;
 
-/* Zeroed memory that lasts until the draft is reset; NULL if there is none. */
-static inline void *volley_draft_alloc(volley_draft *draft, size_t count, size_t size)
-{
-    return volley_arena_alloc(&draft->arena, count, size);
-}
-
 static inline void volley_draft_reset(volley_draft *draft)
 {
     volley_arena_reset(&draft->arena);
     draft->spec = (volley_spec){0};
 }
 
-/* Gives the draft's inputs plain columns and features, and returns the columns; NULL without memory. */
+/* Gives the draft's inputs plain columns, and returns them; NULL without memory. */
 volley_column *volley_draft_columns(volley_draft *draft);
 
 /* Labels the classes 0, 1, ... */

@@ -13,18 +13,13 @@ enum { READ_CHUNK = 1 << 20, SIGNATURE_SIZE = 16 };
 
 static const size_t max_file_size = (size_t)1 << 33;
 
-static bool fill_in_defaults(volley_spec *spec, volley_arena *arena)
+static bool fill_in_defaults(volley_draft *draft)
 {
-    if (!spec->columns) {
-        volley_column *columns;
-        if (!VOLLEY_ALLOC(arena, columns, spec->n_inputs)) return false;
-        for (int32_t i = 0; i < spec->n_inputs; i++) columns[i].input = i;
-        spec->columns = columns;
-        spec->n_columns = spec->n_inputs;
-    }
+    volley_spec *spec = &draft->spec;
+    if (!spec->columns && !volley_draft_columns(draft)) return false;
     if (!spec->features) {
         volley_feature *features;
-        if (!VOLLEY_ALLOC(arena, features, spec->n_columns)) return false;
+        if (!VOLLEY_ALLOC(&draft->arena, features, spec->n_columns)) return false;
         for (int32_t i = 0; i < spec->n_columns; i++) features[i] = (volley_feature){.column = i, .code = -1};
         spec->features = features;
         spec->n_features = spec->n_columns;
@@ -80,12 +75,11 @@ volley_status volley_model_build(const volley_spec *spec, volley_model **out, vo
 {
     if (spec->n_inputs > VOLLEY_MAX_FEATURES || spec->n_columns > VOLLEY_MAX_FEATURES)
         return volley_fail(err, VOLLEY_BAD_MODEL, "the model has more than %d features", VOLLEY_MAX_FEATURES);
-    volley_spec whole = *spec;
-    volley_arena defaults = {0};
+    volley_draft whole = {.spec = *spec};
     volley_buffer bytes = {0};
     volley_status status =
-        fill_in_defaults(&whole, &defaults) ? volley_spec_write(&whole, &bytes, err) : volley_no_memory(err);
-    volley_arena_reset(&defaults);
+        fill_in_defaults(&whole) ? volley_spec_write(&whole.spec, &bytes, err) : volley_no_memory(err);
+    volley_draft_reset(&whole);
     if (!status) return take_bytes(bytes, out, err);
     volley_buffer_reset(&bytes);
     return status;

@@ -153,9 +153,6 @@ typedef struct {
     double cut;
     volley_proba_rule proba;
     volley_values labels; /* if there are any, `predict` gives an index into them */
-
-    int64_t notes_size;
-    const void *notes; /* the caller's own bytes, which travel with the model */
 } volley_spec;
 
 /* Checks `spec`, which is borrowed and may be hostile, and prepares its kernels. */

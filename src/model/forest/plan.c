@@ -212,7 +212,7 @@ static volley_status plan_tree(planner *p, const volley_tree *tree, volley_plan_
     }
     /* Siblings follow the root two by two. */
     for (int32_t i = 1; i < out->n_nodes; i += 2)
-        out->n_twigs += (nodes[i].channel & nodes[i + 1].channel) < 0;
+        out->n_twigs += nodes[i].channel < 0 && nodes[i + 1].channel < 0;
     /* Between rows that favour no side and rows that favour no leaf, nearer the latter. */
     out->mean_depth = 0.25 * even_depth + 0.75 * depths / (0.5 * (out->n_nodes + 1));
     plan->n_nodes += out->n_nodes;

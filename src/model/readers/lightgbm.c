@@ -257,7 +257,7 @@ static volley_status read_features(reader *r)
     if (!r->header[MAX_FEATURE]) return corrupt(r, header_keys[MAX_FEATURE]);
     for (int k = NAMES; k <= INFOS; k++)
         if (!r->header[k] || count_words(r->header[k]) != spec->n_inputs) return corrupt(r, header_keys[k]);
-    const char **names = volley_draft_alloc(r->draft, (size_t)spec->n_inputs, sizeof(char *));
+    const char **names = volley_arena_alloc(&r->draft->arena, (size_t)spec->n_inputs, sizeof(char *));
     r->columns = volley_draft_columns(r->draft);
     if (!names || !r->columns) return volley_no_memory(r->err);
     char *rest = NULL;

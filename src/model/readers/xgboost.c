@@ -92,7 +92,7 @@ static volley_status read_names(reader *r)
     uint32_t count = volley_ubj_length(list);
     if (!count) return VOLLEY_OK;
     if (count != r->draft->spec.n_inputs) return volley_xgboost_corrupt(r->err, "feature_names");
-    const char **names = volley_draft_alloc(r->draft, count, sizeof(char *));
+    const char **names = volley_arena_alloc(&r->draft->arena, count, sizeof(char *));
     if (!names) return volley_no_memory(r->err);
     for (uint32_t i = 0; i < count; i++, name = volley_ubj_next(name)) {
         if (name->marker != 'S') return volley_xgboost_corrupt(r->err, "feature_names");

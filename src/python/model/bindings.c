@@ -46,9 +46,7 @@ static PyObject *to_bytes(PyObject *Py_UNUSED(module), PyObject *object)
     return PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
 }
 
-typedef volley_status reader(const void *, size_t, volley_role, volley_draft *, volley_error *);
-
-static PyObject *read_with(reader *read_draft, PyObject *arguments)
+static PyObject *read_with(volley_file_reader *read_draft, PyObject *arguments)
 {
     const char *bytes;
     Py_ssize_t size;

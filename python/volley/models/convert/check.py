@@ -21,7 +21,7 @@ from volley.models.model import OUTPUTS, Output
 
 _ROWS = 48
 _ODD_ROWS = 8  # of each kind: with missing numbers, with missing categories, with unseen categories
-_NODES = 50_000
+_NODES_FOR_A_FEATURE = 200  # that are sampled
 
 _Columns = list[NDArray[Any]]
 
@@ -102,23 +102,11 @@ def _unseen(categories: NDArray[Any]) -> Any:
 
 def _numbers(assembled: Assembled, random: np.random.Generator) -> dict[int, NDArray[Any]]:
     """For each input that is read as a number, values on and beside the thresholds that it meets."""
-    nodes = np.frombuffer(c.nodes(assembled.model.handle), spec.NODE)
-    nodes = nodes[:: len(nodes) // _NODES + 1]
-    nodes = nodes[(nodes["feature"] >= 0) & (np.abs(nodes["value"]) < 1e30)]
-    nodes = nodes[np.argsort(nodes["feature"], kind="stable")]
-    starts = np.searchsorted(nodes["feature"], np.arange(len(assembled.terms) + 1))
-
     pools = defaultdict(list)
-    for feature, term in enumerate(assembled.terms):
+    for term, near in zip(assembled.terms, _near_splits(assembled, random), strict=True):
         if term.column.coding:
             continue
-        splits = nodes[starts[feature] : starts[feature + 1]]
-        if not len(splits):
-            values = random.normal(size=_ROWS)
-        elif splits["flags"][0] & spec.CATEGORY_SPLIT:
-            values = random.integers(0, 12, _ROWS).astype(np.float64)
-        else:
-            values = _beside(random.choice(splits["value"], _ROWS), random)
+        values = near
         for step in reversed(term.column.steps):
             values = (
                 np.where(random.random(_ROWS) < 0.1, step.a, values)
@@ -132,6 +120,25 @@ def _numbers(assembled: Assembled, random: np.random.Generator) -> dict[int, NDA
     }
 
 
+def _near_splits(assembled: Assembled, random: np.random.Generator) -> NDArray[Any]:
+    """A row of values for each of the last step's features."""
+    count = len(assembled.terms)
+    nodes = np.frombuffer(c.nodes(assembled.model.handle), spec.NODE)
+    nodes = nodes[:: len(nodes) // (_NODES_FOR_A_FEATURE * count) | 1]
+    places = np.flatnonzero((nodes["feature"] >= 0) & (np.abs(nodes["value"]) < 1e30))
+    places = places[np.argsort(nodes["feature"][places])]
+    starts = np.searchsorted(nodes["feature"][places], np.arange(count + 1))
+    is_split = starts[1:] > starts[:-1]
+    picks = random.integers(starts[:-1][is_split, None], starts[1:][is_split, None], (is_split.sum(), _ROWS))
+    splits = nodes[places[picks]]
+    codes = random.integers(0, 12, splits.shape)
+    values = random.normal(size=(count, _ROWS))
+    values[is_split] = np.where(
+        splits["flags"] & spec.CATEGORY_SPLIT, codes, _beside(splits["value"], random)
+    )
+    return values
+
+
 def _has_marker(step: Any) -> bool:
     return step.kind in (Kind.FILL, Kind.INDICATE) and not np.isnan(step.a)
 
@@ -143,7 +150,7 @@ def _beside(thresholds: NDArray[Any], random: np.random.Generator) -> NDArray[An
     choices += [
         np.nextafter(x, x.dtype.type(side)) for x in (thresholds, narrow) for side in (-np.inf, np.inf)
     ]
-    return np.array(choices)[random.integers(0, len(choices), _ROWS), np.arange(_ROWS)]
+    return np.asarray(np.choose(random.integers(0, len(choices), thresholds.shape), choices))
 
 
 def _table(assembled: Assembled, columns: _Columns, codings: dict[int, Coding]) -> Any:

@@ -78,7 +78,7 @@ def forest_fields(
     table["n_nodes"] = sizes = np.array([len(nodes) for nodes in trees], np.int64)
     table["first_node"] = np.cumsum(sizes) - sizes
     table["output"], table["oblivious_depth"] = outputs, oblivious_depths
-    return {"forest.trees": table.tobytes(), "forest.nodes": b"".join(nodes.tobytes() for nodes in trees)}
+    return {"forest.trees": table.tobytes(), "forest.nodes": b"".join(nodes.data for nodes in trees)}
 
 
 def vector_leaf_fields(trees: Sequence[NDArray[Any]], values: Sequence[NDArray[Any]]) -> dict[str, Any]:
