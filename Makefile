@@ -75,7 +75,8 @@ test-cluster: $(SPARK)/.built $(SPARK35)/.built
 # The UDF tests again: on the oldest pandas, and on the newest pyspark client.
 test-versions: $(SPARK)/.built build/env/newest/.built
 	$(SPARK)/bin/pytest -q -n 2 --dist loadfile tests/worker tests/parity/test_udf_*.py
-	build/env/newest/bin/pytest -q -n 2 --dist loadfile tests/parity/test_udf_*.py tests/parity/test_frames_*.py
+	build/env/newest/bin/pytest -q -n 2 --dist loadfile tests/parity/test_udf_*.py tests/parity/test_frames_*.py \
+		tests/session/test_collect.py
 
 # Installs Volley in each way that users do, and uses it from outside the checkout.
 test-package: build
