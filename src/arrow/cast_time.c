@@ -1,13 +1,9 @@
 #include "arrow/cast_time.h"
 
-/* Years here begin in March, which puts the leap day last. */
-enum { DAYS_BEFORE_1970 = 719468, DAYS_IN_400_YEARS = 146097 };
-
-static int64_t days_before_year(int64_t year)
-{
-    return 365 * year + volley_floor_divide(year, 4) - volley_floor_divide(year, 100) +
-           volley_floor_divide(year, 400);
-}
+/* Years here begin in March, which puts the leap day last. They count from so many cycles of 400 years ago
+ * that none is negative, since unsigned division is much the quicker. */
+enum { DAYS_BEFORE_1970 = 719468, DAYS_IN_400_YEARS = 146097, DAYS_IN_4_YEARS = 1461 };
+static const int64_t CYCLES_AGO = 6000000;
 
 /* From March on, each five months have 153 days. */
 static int days_before_month(int month)
@@ -17,16 +13,20 @@ static int days_before_month(int month)
 
 int64_t volley_days_of_date(volley_date date)
 {
-    return days_before_year(date.year - (date.month < 3)) + days_before_month((date.month + 9) % 12) +
-           date.day - 1 - DAYS_BEFORE_1970;
+    uint64_t year = (uint64_t)(400 * CYCLES_AGO + date.year - (date.month < 3));
+    int64_t before =
+        (int64_t)(365 * year + year / 4 - year / 100 + year / 400) - DAYS_IN_400_YEARS * CYCLES_AGO;
+    return before + days_before_month((date.month + 9) % 12) + date.day - 1 - DAYS_BEFORE_1970;
 }
 
 volley_date volley_date_of_days(int32_t days)
 {
-    int64_t day = (int64_t)days + DAYS_BEFORE_1970;
-    int64_t year = volley_floor_divide(day * 400, DAYS_IN_400_YEARS); /* right, or one short */
-    year += days_before_year(year + 1) <= day;
-    int of_year = (int)(day - days_before_year(year));
+    /* In quarters of a day, a century and a year each have one length. */
+    uint64_t quarters = 4 * (uint64_t)(DAYS_IN_400_YEARS * CYCLES_AGO + DAYS_BEFORE_1970 + days) + 3;
+    uint32_t of_century = (uint32_t)(quarters % DAYS_IN_400_YEARS) | 3;
+    int64_t year =
+        (int64_t)(quarters / DAYS_IN_400_YEARS * 100 + of_century / DAYS_IN_4_YEARS) - 400 * CYCLES_AGO;
+    int of_year = (int)(of_century % DAYS_IN_4_YEARS / 4);
     int month = (5 * of_year + 2) / 153;
     return (volley_date){(int)year + (month >= 10), (month + 2) % 12 + 1,
                          of_year - days_before_month(month) + 1};

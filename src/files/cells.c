@@ -49,7 +49,7 @@ static inline bool read_date(volley_text text, int64_t *out)
            volley_checked_days((int64_t)year, (int64_t)month, (int64_t)day, out);
 }
 
-bool volley_read_plain_cells(const struct ArrowArray *cells, volley_type type, void *values)
+bool volley_read_plain_cells(const struct ArrowArray *cells, volley_type type, void *restrict values)
 {
     for (int64_t row = 0; row < cells->length; row++) {
         volley_text text = volley_text_at((volley_type){.width = 8}, cells, row);

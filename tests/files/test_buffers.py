@@ -73,7 +73,7 @@ def test_parts_start_small_and_grow(tmp_path, monkeypatch):
     table = pa.table({"n": np.arange(100_000)})
     save(table.to_reader(100), tmp_path / "out")
     rows = [pq.read_metadata(path).num_rows for path in sorted(tmp_path.glob("out/part-*"))]
-    assert rows[:2] == [1000, 1000] and rows[:-1] == sorted(rows[:-1]) and len(rows) < 15
+    assert rows[:2] == [1000, 1000] and rows[:-1] == sorted(rows[:-1]) and len(rows) < 25
     assert load(tmp_path / "out") == table
 
 

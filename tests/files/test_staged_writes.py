@@ -11,7 +11,7 @@ import pytest
 from tests.files.faults import NEW, OLD, WRITES, start
 from tests.files.support import load, save, source, tree
 from volley.errors import PathError
-from volley.files import sinks
+from volley.files import partitions, sinks
 
 # Mounts a 2 MB file system that only the child process sees.
 ON_SMALL_DISK = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=2m none "$0" && exec "$@"']
@@ -75,6 +75,19 @@ def test_each_spark_partition_gets_one_file(tmp_path, monkeypatch):
 def test_a_partition_column_may_be_named_as_a_hidden_file_is(tmp_path):
     save(pa.table({"n": [1], "..": ["a"], "_k": ["b"]}), tmp_path / "out", by=["..", "_k"])
     assert load(tmp_path / "out").to_pylist() == [{"n": 1, "..": "a", "_k": "b"}]
+
+
+def test_a_partition_keeps_its_rows_in_order_when_threads_split_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(partitions, "_LEAST_STRETCH", 1)
+    keys = {
+        "k": pa.array(np.arange(999) % 3, pa.int32()),
+        "j": pa.array(["a", None] * 499 + ["b"], "large_string"),
+    }
+    table = pa.table({"n": np.arange(999)} | keys)
+    save(table.to_reader(100), tmp_path / "out", by=["k", "j"])
+    assert load(tmp_path / "out").sort_by([("k", "ascending"), ("j", "ascending")]) == table.sort_by(
+        [("k", "ascending"), ("j", "ascending")]
+    )
 
 
 def test_more_partitions_than_open_files(tmp_path):

@@ -119,9 +119,9 @@ class Reader(FormatReader):
         if fails:
             records.check_widths(empty_extras=not self._mode.is_chosen)
         flags = [flags_at(records.rows, list(records.widths))]
-        values = {}
+        values, has_quotes = {}, self._dialect.quote.encode() in block.masked
         for column, raw in zip(parsed, records.columns, strict=True):
-            field, cells = schema.field(column), self._cells.present(raw)
+            field, cells = schema.field(column), self._cells.present(raw, has_quotes=has_quotes)
             values[column] = self._cells.values(cells, field.type)
             if values[column].null_count > cells.null_count:
                 flags.append(pc.and_(values[column].is_null(), cells.is_valid()))

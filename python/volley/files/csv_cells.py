@@ -47,8 +47,10 @@ class Cells:
         self._times = Times(options, settings)
         self._decimals: Callable[[pa.DataType], Formula] = cache(partial(_cast_to, settings))
 
-    def present(self, cells: pa.Array) -> pa.Array:
-        """With null for each cell that stands for it."""
+    def present(self, cells: pa.Array, *, has_quotes: bool = True) -> pa.Array:
+        """With null for each cell that stands for it. An empty one that had no quotes is null already."""
+        if not (has_quotes or self.null):
+            return cells
         if self._empty:
             cells = pc.if_else(pc.equal(cells, literal("")), literal(self._empty), cells)
         is_null = pc.equal(cells, literal(self.null))

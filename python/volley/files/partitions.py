@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from volley.files.listing import NULL_PARTITION
 from volley.files.read_ahead import map_ahead
 from volley.zones import zone_named
 
+_LEAST_STRETCH = 1 << 16  # rows
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _DOUBLE = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|NaN|Infinity)")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -69,10 +71,6 @@ def check_key(field: pa.Field) -> None:
         raise UnsupportedError(f"cannot partition by the column {field.name} of type {kind}")
 
 
-def folder_name(name: str, value: pa.Scalar, time_zone: str) -> str:
-    return folder_of(name, _text(value, time_zone))
-
-
 def folder_of(name: str, text: str) -> str:
     """Slashes are escaped and the name comes first, so no value can leave the output's folder."""
     visible = re.sub(r"^\.", "%2E", _escape(name))  # readers pass over a name that starts with a dot
@@ -102,9 +100,25 @@ def _text(scalar: pa.Scalar, time_zone: str) -> str:
     return str(value)
 
 
-def split_by(
-    table: pa.Table, keys: Sequence[int], threads: int
-) -> Iterator[tuple[list[pa.Scalar], pa.Table]]:
+def by_folder(table: pa.Table, keys: Sequence[int], time_zone: str, threads: int) -> dict[str, pa.Table]:
+    """The rows that go into each partition's folder. Threads split a stretch of the table each."""
+    names = [table.field(key).name for key in keys]
+
+    def split(stretch: pa.Table) -> list[tuple[str, pa.Table]]:
+        return [
+            ("/".join(map(folder_of, names, (_text(value, time_zone) for value in values))), rows)
+            for values, rows in split_by(stretch, keys)
+        ]
+
+    size = max(-(-table.num_rows // threads), _LEAST_STRETCH)
+    stretches = [table.slice(start, size) for start in range(0, table.num_rows, size)]
+    folders: dict[str, list[pa.Table]] = {}
+    for folder, rows in chain.from_iterable(map_ahead(split, stretches, len(stretches))):
+        folders.setdefault(folder, []).append(rows)
+    return {folder: pa.concat_tables(tables) for folder, tables in folders.items()}
+
+
+def split_by(table: pa.Table, keys: Sequence[int]) -> Iterator[tuple[list[pa.Scalar], pa.Table]]:
     """Each distinct key with its rows, which keep their order and lose the key's columns."""
     import pyarrow.compute as pc  # slow to import, and only partitioned writes need it
 
@@ -117,8 +131,7 @@ def split_by(
         yield [table.column(key)[0] for key in keys], data
         return
     order = pc.sort_indices(groups)  # stable
-    taken = map_ahead(lambda column: pc.take(column, order, boundscheck=False), data.columns, threads)
-    data, start = pa.Table.from_arrays(list(taken), schema=data.schema), 0
+    data, start = pc.take(data, order, boundscheck=False), 0
     for rows in np.bincount(groups.to_numpy()).tolist():
         yield [table.column(key)[order[start].as_py()] for key in keys], data.slice(start, rows)
         start += rows

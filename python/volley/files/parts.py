@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
@@ -75,7 +76,7 @@ class Parts:
     buffers: Buffers
     _written: int = 0
     _open: dict[str, _OpenPart] = field(default_factory=dict)
-    _pending: dict[Future[None], int] = field(default_factory=dict)
+    _pending: dict[Future[None], tuple[int, ThreadPoolExecutor]] = field(default_factory=dict)
     _unclosed: set[PartFile] = field(default_factory=set)
 
     def __enter__(self) -> Self:
@@ -87,7 +88,7 @@ class Parts:
     def share(self) -> int:
         """The bytes to give one thread before the next gets its turn. They grow with the output, so that a
         small one keeps all threads busy, and a large one has few files."""
-        return max(_FIRST_PART_BYTES, self._written // len(self._threads))
+        return max(_FIRST_PART_BYTES, self._written // (2 * len(self._threads)))
 
     def _is_full(self, part: _OpenPart, folder: str) -> bool:
         if self.most_bytes is None:
@@ -128,8 +129,19 @@ class Parts:
             self.writer, self.root / folder / part_name(number, self._job, self.writer), self.shown
         )
         self._unclosed.add(file)
-        self._open[folder] = _OpenPart(file, self._threads[number % len(self._threads)], self.share())
+        self._open[folder] = _OpenPart(file, self._least_busy(number), self.share())
         return self._open[folder]
+
+    def _backlog(self) -> Counter[ThreadPoolExecutor]:
+        sizes: Counter[ThreadPoolExecutor] = Counter()
+        for size, thread in self._pending.values():
+            sizes[thread] += size
+        return sizes
+
+    def _least_busy(self, turn: int) -> ThreadPoolExecutor:
+        """Equals take turns."""
+        first = turn % len(self._threads)
+        return min(self._threads[first:] + self._threads[:first], key=self._backlog().__getitem__)
 
     def _finish(self, folder: str) -> None:
         part = self._open.pop(folder)
@@ -139,7 +151,7 @@ class Parts:
         if self._written < _THREADS_FROM_BYTES and self.root.is_local:
             work()
         else:
-            self._pending[part.thread.submit(work)] = size
+            self._pending[part.thread.submit(work)] = size, part.thread
 
     def _close(self, file: PartFile) -> None:
         file.close()
@@ -150,7 +162,7 @@ class Parts:
             for done in [future for future in self._pending if future.done()]:
                 del self._pending[done]
                 done.result()
-            if len(self._pending) <= tasks and sum(self._pending.values()) <= size:
+            if len(self._pending) <= tasks and self._backlog().total() <= size:
                 return
             wait(self._pending, return_when=FIRST_COMPLETED)
 

@@ -79,14 +79,13 @@ def write(
                 is_empty = False
                 if starts_partition:
                     parts.finish_files()
-                for values, rows in (
-                    partitions.split_by(table, keys, buffers.threads) if keys else [([], table)]
-                ):
-                    names = (
-                        partitions.folder_name(schema.field(key).name, value, settings.time_zone)
-                        for key, value in zip(keys, values, strict=True)
-                    )
-                    parts.write("/".join(names), rows)
+                folders = (
+                    partitions.by_folder(table, keys, settings.time_zone, buffers.threads)
+                    if keys
+                    else {"": table}
+                )
+                for folder, rows in folders.items():
+                    parts.write(folder, rows)
             if is_empty and not keys:
                 parts.write("", stored.empty_table())
         mark_success(stage)
@@ -116,6 +115,6 @@ def _tables(
         if partition is None:
             yield False, table
             continue
-        for (number,), rows in partitions.split_by(table, [partition], 1):
+        for (number,), rows in partitions.split_by(table, [partition]):
             yield number != current, rows
             current = number
