@@ -1,20 +1,19 @@
-/* Formula: a row function that only does arithmetic, as steps over registers. worker/formulas.py writes it.
- */
+/* Formula: a row function that only calculates, as steps over registers. worker/formulas.py writes it. */
 #include "python/values/append.h"
 #include "python/values/numerics.h"
 
 /* Those from NEGATE on take only numbers. */
-#define OPERATIONS(X)                                                                                        \
-    X(RETURN, "return")                                                                                      \
-    X(JUMP, "jump") X(JUMP_IF, "jump if") X(JUMP_UNLESS, "jump unless") X(MOVE, "move")                      \
-        X(IS_NONE, "is None") X(NOT, "not") X(BOOL, "bool") X(NEGATE, "negate") X(ADD, "+") X(SUBTRACT, "-") \
-            X(MULTIPLY, "*") X(DIVIDE, "/") X(FLOOR_DIVIDE, "//") X(MODULO, "%") X(POWER, "**") X(AND, "&")  \
-                X(OR, "|") X(XOR, "^") X(LESS, "<") X(AT_MOST, "<=") X(EQUAL, "==") X(UNEQUAL, "!=")         \
-                    X(GREATER, ">") X(AT_LEAST, ">=") X(MIN, "min") X(MAX, "max") X(ABS, "abs")              \
-                        X(FLOAT, "float") X(INT, "int") X(ROUND, "round") X(FLOOR, "floor") X(CEIL, "ceil")  \
-                            X(IS_NAN, "isnan") X(EXP, "exp") X(LOG, "log") X(LOG1P, "log1p") X(LOG2, "log2") \
-                                X(LOG10, "log10") X(SQRT, "sqrt") X(SIN, "sin") X(COS, "cos")                \
-                                    X(TANH, "tanh")
+/* clang-format off */
+#define OPERATIONS(X) \
+    X(RETURN, "return") X(JUMP, "jump") X(JUMP_IF, "jump if") X(JUMP_UNLESS, "jump unless") \
+    X(MOVE, "move") X(IS_NONE, "is None") X(NOT, "not") X(BOOL, "bool") \
+    X(NEGATE, "negate") X(ADD, "+") X(SUBTRACT, "-") X(MULTIPLY, "*") X(DIVIDE, "/") \
+    X(FLOOR_DIVIDE, "//") X(MODULO, "%") X(POWER, "**") X(AND, "&") X(OR, "|") X(XOR, "^") \
+    X(LESS, "<") X(AT_MOST, "<=") X(EQUAL, "==") X(UNEQUAL, "!=") X(GREATER, ">") X(AT_LEAST, ">=") \
+    X(MIN, "min") X(MAX, "max") X(ABS, "abs") X(FLOAT, "float") X(INT, "int") X(ROUND, "round") \
+    X(FLOOR, "floor") X(CEIL, "ceil") X(IS_NAN, "isnan") X(EXP, "exp") X(LOG, "log") X(LOG1P, "log1p") \
+    X(LOG2, "log2") X(LOG10, "log10") X(SQRT, "sqrt") X(SIN, "sin") X(COS, "cos") X(TANH, "tanh")
+/* clang-format on */
 #define AS_CONSTANT(constant, name) constant,
 #define AS_NAME(constant, name) name,
 
@@ -88,7 +87,7 @@ static inline bool on_reals(operation what, const numeric *a, const numeric *b, 
     }
 }
 
-/* False also for what is done in floating point. */
+/* Sets `as_reals` for what Python does in floating point. */
 static inline bool on_wholes(operation what, const numeric *a, const numeric *b, numeric *out, bool *as_reals)
 {
     int64_t x = a->whole, y = b->whole, unused;
