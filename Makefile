@@ -4,7 +4,7 @@ DEV := .venv
 SPARK := build/env/spark
 SPARK35 := build/env/spark35
 BENCH := build/env/bench
-C_FILES := $(shell find include src tests examples -name '*.[ch]' -o -name '*.inc' 2>/dev/null)
+C_FILES := $(shell find include src tests examples bench -name '*.[ch]' -o -name '*.inc' 2>/dev/null)
 PACKAGE_INPUTS := $(shell find include src cmake -type f) CMakeLists.txt
 
 # Without cached bytecode, every process that a test or a benchmark starts compiles pandas again.
@@ -90,7 +90,7 @@ lint: build
 	cmake -S . -B build/lint -G Ninja -DVOLLEY_DEVELOPMENT=ON -DVOLLEY_PYTHON=ON
 	grep -o '"file": "[^"]*' build/lint/compile_commands.json | cut -d '"' -f 4 | sort -u \
 		| xargs -d '\n' -P 2 -n 4 clang-tidy --quiet -p build/lint
-	clang-tidy --quiet examples/c/*.c tests/fuzz/*.c -- -Iinclude -Isrc
+	clang-tidy --quiet examples/c/*.c tests/fuzz/*.c bench/*.c -- -Iinclude -Isrc
 
 format: $(DEV)/.installed
 	ruff check --fix-only -q .

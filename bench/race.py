@@ -42,6 +42,7 @@ class Race:
     prepare: Callable[[], object] = lambda: None  # makes the inputs, before any contender starts
     agree: Callable[[Any, Any], bool] = close_enough
     one_thread: bool = False
+    far_behind: tuple[str, ...] = ()  # peers that are never near the fastest, and so run only once
     peer_agrees: Callable[[Any, Any], bool] | None = (
         None  # a kinder test, to keep an inexact peer in the race
     )

@@ -36,8 +36,10 @@ static inline double volley_clean(volley_cleaning rules, double x)
 /* The same for a run of values, which are floats or are to become floats. */
 static inline void volley_clean_floats(volley_cleaning rules, volley_numbers values, int n, float *restrict out)
 {
-    for (int i = 0; values.doubles && i < n; i++) out[i] = (float)values.doubles[i];
-    if (values.floats) memcpy(out, values.floats, (size_t)n * sizeof *out);
+    if (values.floats)
+        memcpy(out, values.floats, (size_t)n * sizeof *out);
+    else
+        for (int i = 0; i < n; i++) out[i] = (float)values.doubles[i];
     if (rules.tiny < 0 && isnan(rules.marker)) return;
     float marker = (float)rules.marker == rules.marker ? (float)rules.marker : NAN;
     for (int i = 0; i < n; i++) {
