@@ -111,3 +111,9 @@ def test_conversions_keep_no_objects():
     finally:
         tracemalloc.stop()
     assert kept < 100_000
+
+
+def test_one_accent_is_seen_anywhere_in_a_string():
+    texts = ["x" * before + "é" + "x" * after for before in range(20) for after in range(20)]
+    lengths = scalar(ROWS, len, pa.int64(), pa.array(texts, pa.large_string()))
+    assert lengths.to_pylist() == list(map(len, texts))

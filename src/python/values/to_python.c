@@ -1,12 +1,23 @@
 /* One Arrow value as a Python object. */
 #include "python/values/values.h"
 
+/* A word at a time; the last one overlaps. */
+static bool is_ascii(const char *bytes, Py_ssize_t size)
+{
+    uint64_t seen = 0, word;
+    if (size < 8) {
+        for (Py_ssize_t i = 0; i < size; i++) seen |= (unsigned char)bytes[i];
+    } else {
+        memcpy(&seen, bytes + size - 8, 8);
+        for (Py_ssize_t i = 0; i < size - 8; i += 8, seen |= word) memcpy(&word, bytes + i, 8);
+    }
+    return !(seen & 0x8080808080808080U);
+}
+
 static PyObject *read_string(const char *bytes, Py_ssize_t size)
 {
-    unsigned char high = 0;
-    for (Py_ssize_t i = 0; i < size; i++) high |= (unsigned char)bytes[i];
     /* Spark too lets malformed text through, with replacement characters. */
-    if (high > 127 || size < 2) return PyUnicode_DecodeUTF8(bytes, size, "replace");
+    if (size < 2 || !is_ascii(bytes, size)) return PyUnicode_DecodeUTF8(bytes, size, "replace");
     PyObject *text = PyUnicode_New(size, 127);
     if (text) memcpy(PyUnicode_1BYTE_DATA(text), bytes, (size_t)size);
     return text;
