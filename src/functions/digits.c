@@ -70,11 +70,3 @@ void volley_digits_to_text(const volley_digits *number, char text[VOLLEY_DIGITS_
     snprintf(text, VOLLEY_DIGITS_TEXT_SIZE, "%s0%.*sE%" PRId64, number->negative && number->count ? "-" : "",
              number->count, number->digits, number->point - number->count);
 }
-
-void volley_digits_to_scientific(const volley_digits *number, char text[VOLLEY_DIGITS_TEXT_SIZE])
-{
-    bool short_ = number->count < 2;
-    snprintf(text, VOLLEY_DIGITS_TEXT_SIZE, "%s%c.%.*sE%" PRId64, number->negative ? "-" : "",
-             volley_digit_at(number, 0), short_ ? 1 : number->count - 1, short_ ? "0" : number->digits + 1,
-             number->point - 1);
-}

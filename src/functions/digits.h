@@ -32,7 +32,4 @@ void volley_digits_round(volley_digits *number, int64_t scale, volley_rounding m
 /* Writes the digits and a power of ten, such as "-125E-3". */
 void volley_digits_to_text(const volley_digits *number, char text[VOLLEY_DIGITS_TEXT_SIZE]);
 
-/* Writes it as Java writes a large or a small double, such as "-1.25E-7". */
-void volley_digits_to_scientific(const volley_digits *number, char text[VOLLEY_DIGITS_TEXT_SIZE]);
-
 #endif

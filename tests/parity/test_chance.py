@@ -45,3 +45,11 @@ def test_ids_follow_a_sort_and_the_elements_of_an_array(spark):
     rows = groups.orderBy(F.desc("k")).select("k", F.explode(F.array("top", "k")).alias("x"))
     numbered = rows.withColumn("place", F.monotonically_increasing_id()).orderBy("place")
     assert [row.x for row in numbered.collect()] == [3, 1, 2, 0]
+
+
+def test_ids_follow_the_sort_of_a_view(spark):
+    groups = spark.range(6).groupBy((F.col("id") % 3).alias("k")).count()
+    groups.orderBy(F.desc("k")).select((F.col("k") * 2).alias("x")).createOrReplaceTempView("sorted_keys")
+    rows = spark.table("sorted_keys").withColumn("place", F.monotonically_increasing_id()).orderBy("place")
+    assert [row.x for row in rows.collect()] == [4, 2, 0]
+    spark.catalog.dropTempView("sorted_keys")

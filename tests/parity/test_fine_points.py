@@ -1,13 +1,22 @@
 """Queries, in SQL or on DataFrames, on which a plain translation goes wrong."""
 
+import pandas as pd
 import pytest
 from pyspark.errors import AnalysisException
+from pyspark.sql.functions import pandas_udf
 
 from tests.parity.recorded import cases
 
 
 def run(case, names):
-    return names["spark"].sql(case) if case.startswith("SELECT") else eval(case, dict(names))
+    def size(values: pd.Series) -> int:
+        return len(values)
+
+    return (
+        names["spark"].sql(case)
+        if case.startswith("SELECT")
+        else eval(case, names | {"size_of": pandas_udf(size, "long")})
+    )
 
 
 @cases("""
@@ -64,7 +73,7 @@ odd.select("d").orderBy(F.desc("d")).limit(4)
 odd.select("d", F.rank().over(W.orderBy("d")).alias("r"))
 odd.select(F.array("d").alias("d")).orderBy("d")
 odd.select("d").groupBy("d").count().sample(1.0)
-odd.groupBy("d").agg(F.pandas_udf(lambda x: float(len(x)), "double", 202)("i").alias("n"))
+odd.groupBy("d").agg(size_of("i").alias("n"))
 SELECT if(NULL,1,2)
 SELECT id FROM emp GROUP BY id HAVING NULL
 emp.select(F.count(emp["*"]))
@@ -103,6 +112,10 @@ SELECT CAST(st.p AS LONG), CAST(nest.id AS LONG), CAST(CAST(id AS LONG) AS INT) 
 SELECT (SELECT max(dept) FROM dept WHERE dept = e.dept), EXISTS (SELECT 1 FROM a WHERE k = id) FROM emp
     e
 ev.select("amt", (col("amt") * 0 + 100).alias("h")).summary("25%", "50%")
+SELECT sum(CAST(s AS INT)) FILTER (WHERE s = '7') a, sum(i / d) FILTER (WHERE d <> 0) b FROM odd
+SELECT collect_list(id + 1) FILTER (WHERE id > 4) a, first(id + 1, true) FILTER (WHERE id > 2) b FROM emp
+spark.range(4).select("id", (6 / col("id")).alias("x")).orderBy(F.desc("id")).filter("id > 0")
+SELECT get_json_object('[1e7, -0.0, 1.50, 1e999, 0.00012, 0.30000000000000004123]', '$') x
 """)
 def test_what_spark_answers(as_on_spark, names, case):
     as_on_spark(case, lambda: run(case, names))
@@ -161,7 +174,7 @@ emp.filter(lit(None))
 emp.join(dept, lit(None))
 emp.select(F.when(lit(None), 1))
 emp.groupBy("dept").agg(F.max_by("id", F.rand(1))).count()
-emp.groupBy("dept").agg(F.pandas_udf(lambda x: float(len(x)), "double", 202)(F.rand(1))).count()
+emp.groupBy("dept").agg(size_of(F.rand(1)))
 SELECT id, x FROM emp e, LATERAL (SELECT sum(dept + e.id) x FROM dept)
 SELECT * FROM VALUES (rand() < 2)
 SELECT * FROM VALUES (length(uuid()))

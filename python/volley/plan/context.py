@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from random import Random
 from typing import TYPE_CHECKING, Any, Protocol
@@ -22,15 +21,14 @@ _SALT = os.urandom(16)
 class Seeds:
     """The client sends a plan again for each action, and a DataFrame must keep its random numbers."""
 
-    def __init__(self) -> None:
-        self.plan_id: int | None = None  # of the DataFrame that is being read
-        self._counts: Counter[int | None] = Counter()
+    def __init__(self, plan_id: int | None = None) -> None:
+        self._plan_id = plan_id
+        self._count = 0
 
     def next(self) -> int:
-        self._counts[self.plan_id] += 1
-        if self.plan_id is None:
-            return Random().getrandbits(63)
-        return Random(_SALT + f"{self.plan_id} {self._counts[self.plan_id]}".encode()).getrandbits(63)
+        self._count += 1
+        key = None if self._plan_id is None else _SALT + f"{self._plan_id} {self._count}".encode()
+        return Random(key).getrandbits(63)
 
 
 class Context(Protocol):

@@ -287,3 +287,12 @@ def is_time_window(expr: Expr) -> bool:
 
 def is_aggregate(expr: Expr) -> bool:
     return isinstance(expr, AggregateCall) or (isinstance(expr, UdfCall) and expr.aggregates)
+
+
+def only_when(guard: Expr | None, expr: Expr) -> Expr:
+    """Keeps an expression that might fail, such as a division, from the rows that the guard excludes."""
+    if guard is None or isinstance(expr, Column | Literal):
+        return expr
+    if isinstance(expr, MakeStruct):
+        return expr.with_args(only_when(guard, field) for field in expr.args)
+    return Case(type=expr.type, name=expr.name, args=(guard, expr, Literal(value=None, type=expr.type)))

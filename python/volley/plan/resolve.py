@@ -278,9 +278,12 @@ def _filtered(aggregate: E.Expr, condition: E.Expr) -> E.Expr:
     def add_condition(part: E.Expr) -> E.Expr | None:
         if not isinstance(part, E.AggregateCall):
             return None
-        if not part.filtered:
-            return dataclasses.replace(part, args=(*part.args, condition), filtered=True)
-        return part.with_args((*part.args[:-1], E.And(type=BOOLEAN, args=(condition, part.args[-1]))))
+        args = [
+            E.only_when(condition, arg) if E.may_fail(arg) and E.columns_in([arg]) else arg
+            for arg in part.args
+        ]
+        test = E.And(type=BOOLEAN, args=(condition, args.pop())) if part.filtered else condition
+        return dataclasses.replace(part, args=(*args, test), filtered=True)
 
     filtered = E.rewrite(aggregate, add_condition)
     if filtered is aggregate:

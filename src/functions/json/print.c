@@ -1,10 +1,10 @@
 /* Tokens as text again. */
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "functions/digits.h"
 #include "functions/json/tokens.h"
+#include "functions/shortest.h"
 
 static void put_pair(volley_call *call, const char *bytes)
 {
@@ -52,38 +52,23 @@ void volley_json_put_plain(volley_call *call, const volley_digits *number)
     }
 }
 
-/* Replaces the digits with the fewest that give the same double. False if that is infinite. */
-static bool shorten(volley_digits *number)
+static double real_of(volley_scanner text)
 {
-    if (number->count <= 15 && llabs(number->point) < 300) return true;
-    char text[VOLLEY_DIGITS_TEXT_SIZE];
-    volley_digits_to_text(number, text);
-    double value = strtod(text, NULL);
-    if (isinf(value)) return false;
-    int size = 0;
-    for (int places = isnormal(value) ? 14 : 1; places <= 16; places++) {
-        size = snprintf(text, sizeof text, "%.*e", places, value);
-        if (strtod(text, NULL) == value) break;
-    }
-    *number = volley_digits_from(text, size);
-    return true;
+    if (text.end[-1] > '9') return *text.at == 'N' ? NAN : *text.at == '-' ? -INFINITY : INFINITY;
+    volley_digits number = volley_digits_from(text.at, text.end - text.at);
+    char plain[VOLLEY_DIGITS_TEXT_SIZE]; /* with no point, which strtod would take from the locale */
+    volley_digits_to_text(&number, plain);
+    return copysign(strtod(plain, NULL), number.negative ? -1 : 1);
 }
 
-static void put_real(volley_call *call, volley_scanner text)
+static void put_real(volley_call *call, double value)
 {
-    volley_digits number = volley_digits_from(text.at, text.end - text.at);
-    bool is_word = text.end[-1] > '9';
-    if (is_word || !shorten(&number)) {
-        volley_put_word(call, *text.at == 'N'   ? "\"NaN\""
-                              : *text.at == '-' ? "\"-Infinity\""
-                                                : "\"Infinity\"");
-    } else if (number.count && (number.point < -2 || number.point > 7)) {
-        char scientific[VOLLEY_DIGITS_TEXT_SIZE];
-        volley_digits_to_scientific(&number, scientific);
-        volley_put_word(call, scientific);
-    } else {
-        volley_json_put_plain(call, &number);
-    }
+    char text[VOLLEY_NUMBER_ROOM];
+    volley_scanner printed = {text, volley_print_real(text, value, false)};
+    if (isfinite(value))
+        volley_put(call, text, printed.end - text);
+    else
+        volley_json_put_string(call, printed);
 }
 
 static void put_contents(volley_call *call, const volley_json *value, bool as_pairs)
@@ -103,7 +88,7 @@ void volley_json_put(volley_call *call, const volley_json *value, bool as_pairs)
     volley_scanner text = value->text;
     switch (value->kind) {
     case VOLLEY_JSON_STRING: put_string(call, text, as_pairs); break;
-    case VOLLEY_JSON_REAL: put_real(call, text); break;
+    case VOLLEY_JSON_REAL: put_real(call, real_of(text)); break;
     case VOLLEY_JSON_ARRAY:
     case VOLLEY_JSON_OBJECT: put_contents(call, value, as_pairs); break;
     default:

@@ -1,7 +1,7 @@
 /* Python objects into a string or binary column. */
 #include "python/values/append.h"
 
-#include "functions/digits.h"
+#include "functions/shortest.h"
 
 static int add(volley_buffer *out, const char *bytes, size_t size)
 {
@@ -34,26 +34,10 @@ static int add_taking(volley_buffer *out, PyObject *text)
     return result;
 }
 
-static int add_scientific(volley_buffer *out, const char *shortest)
-{
-    char text[VOLLEY_DIGITS_TEXT_SIZE];
-    volley_digits number = volley_digits_from(shortest, (int64_t)strlen(shortest));
-    volley_digits_to_scientific(&number, text);
-    return add_word(out, text);
-}
-
 static int add_java_double(volley_buffer *out, double value)
 {
-    if (isnan(value)) return add_word(out, "NaN");
-    if (signbit(value) && add_word(out, "-") < 0) return -1;
-    value = fabs(value);
-    if (isinf(value)) return add_word(out, "Infinity");
-    char *shortest = PyOS_double_to_string(value, 'r', 0, Py_DTSF_ADD_DOT_0, NULL);
-    if (!shortest) return -1;
-    bool plain = value == 0 || (value >= 1e-3 && value < 1e7);
-    int result = plain ? add_word(out, shortest) : add_scientific(out, shortest);
-    PyMem_Free(shortest);
-    return result;
+    char text[VOLLEY_NUMBER_ROOM];
+    return add(out, text, (size_t)(volley_print_real(text, value, false) - text));
 }
 
 static int add_java_text(volley_buffer *out, PyObject *value);

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from volley.plan import connect
 from volley.plan.connect.expressions import read_expression
-from volley.plan.context import Context
+from volley.plan.context import Context, Seeds
 from volley.plan.errors import refused
 from volley.plan.frame import Frame
 from volley.plan.resolve import Scope
@@ -65,10 +65,9 @@ class Reader:
         kind = message.WhichOneof("rel_type")
         if kind not in _RELATIONS:
             raise refused(f"the operation {kind}")
-        seeds = self.context.seeds
-        enclosing, seeds.plan_id = seeds.plan_id, plan_id
+        enclosing, self.context.seeds = self.context.seeds, Seeds(plan_id)
         frame = _RELATIONS[kind](self, getattr(message, kind))
-        seeds.plan_id = enclosing
+        self.context.seeds = enclosing
         if plan_id is not None:
             own = frame if frame.plan_id is None else frame.derive(frame.plan)
             frame = self.known[plan_id] = dataclasses.replace(own, plan_id=plan_id)

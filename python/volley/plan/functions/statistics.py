@@ -151,8 +151,8 @@ def _mode(call: Invocation) -> Expr:
 
 limit(
     "percentile_approx approx_percentile",
-    "The result is exact, whatever the accuracy. Spark's is the same up to a few thousand rows, and near "
-    "it beyond.",
+    "The result is exact, whatever the accuracy. Up to a few thousand rows Spark's is the same or the next "
+    "value, and beyond that it is near.",
 )
 limit("percentile median", "Frequencies and intervals are refused.")
 limit("mode", "Arrays, maps and structs are refused, and so is the deterministic form over a window.")

@@ -16,9 +16,10 @@ from volley.plan.functions.literals import TRUE
 from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, Rename, RowWise, SqlPlan, StepPlan, Unary, in_order, select_list
 from volley.plan.relations.aggregate import over_groups
-from volley.plan.relations.computed import Extend, check_plain, extend
+from volley.plan.relations.computed import Extend, Numbered, check_plain, extend
 from volley.plan.relations.join_plan import Join
 from volley.plan.relations.lifting import compute, lift, needs_lifting
+from volley.plan.relations.order import Sort
 from volley.plan.relations.scalar_udfs import ScalarUdfs
 from volley.plan.relations.settled import settled
 from volley.plan.relations.sources import Scan
@@ -142,6 +143,12 @@ def _sink(plan: Plan, conditions: Sequence[Expr]) -> Plan:
             sources: dict[Expr, Expr] = dict(plan.sources.items())
             sinking = [E.rewrite(condition, sources.get) for condition in sinking]
         plan = dataclasses.replace(plan, input=_sink(plan.input, sinking))
+    elif sinking and isinstance(plan, Sort):
+        rows = plan.input
+        if isinstance(rows, Numbered) and rows.column in plan.keys:  # it only breaks ties, so gaps do no harm
+            plan = dataclasses.replace(plan, input=Numbered(_sink(rows.input, sinking), rows.column))
+        else:
+            plan = dataclasses.replace(plan, input=_sink(rows, sinking))
     elif sinking and isinstance(plan, Join):
         plan = plan.filtered(sinking, _sink)
     if isinstance(plan, Scan):
@@ -159,7 +166,7 @@ def _passes(plan: Plan, condition: Expr) -> bool:
         return not E.may_fail(condition)
     if isinstance(plan, Extend | ScalarUdfs):
         return E.columns_in([condition]).isdisjoint(plan.defines)
-    return isinstance(plan, Rename)
+    return isinstance(plan, Rename | Sort)
 
 
 def _compares_to_constants(condition: Expr) -> bool:

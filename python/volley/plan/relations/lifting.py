@@ -90,7 +90,9 @@ class _Lifter:
         assert isinstance(expr, E.UdfCall)
         if expr.aggregates:
             raise misplaced(expr)
-        self.plan, column = add_call(self.plan, expr.with_args(_only_when(guard, arg) for arg in args), guard)
+        self.plan, column = add_call(
+            self.plan, expr.with_args(E.only_when(guard, arg) for arg in args), guard
+        )
         return column
 
     def _generator(self, generator: E.Generator) -> Expr:
@@ -107,7 +109,7 @@ class _Lifter:
             args[at] = self.lift(args[at], guard)
             if not any(map(needs_lifting, args[at + 1 :])):
                 break
-            test = args[at] = self._column(_only_when(guard, args[at]))
+            test = args[at] = self._column(E.only_when(guard, args[at]))
             taken = "{0} IS TRUE" if stride == 2 else "{0} IS NOT NULL"
             if stride == 2 and needs_lifting(args[at + 1]):
                 args[at + 1] = self.lift(args[at + 1], self._narrowed(guard, taken, test))
@@ -137,12 +139,3 @@ class _Lifter:
         else:
             return text("")
         return column
-
-
-def _only_when(guard: Column | None, expr: Expr) -> Expr:
-    """Keeps an expression that might fail, such as a division, from the rows that the guard excludes."""
-    if guard is None or isinstance(expr, Column | E.Literal):
-        return expr
-    if isinstance(expr, E.MakeStruct):
-        return expr.with_args(_only_when(guard, field) for field in expr.args)
-    return E.Case(type=expr.type, name=expr.name, args=(guard, expr, E.Literal(value=None, type=expr.type)))

@@ -10,7 +10,7 @@ from volley.plan import expressions as E
 from volley.plan.frame import Frame
 from volley.plan.nodes import Plan
 from volley.plan.relations.computed import numbered
-from volley.plan.relations.order import Sort, explicit_partition, partitioner
+from volley.plan.relations.order import Sort, carried, explicit_partition, partitioner
 
 
 class _Settled(Sort):
@@ -34,8 +34,12 @@ def settled(frame: Frame, exprs: Iterable[E.Expr]) -> Plan:
         return plan
     if all(node.ordered for node in plan.walk()):
         return plan
-    order = [key for key in source.keys if isinstance(key, E.SortKey)] if isinstance(source, Sort) else []
-    if plan.ordered and not (order and E.columns_in(order) <= plan.provides()):
+    order = []
+    for key in source.keys if isinstance(source, Sort) else ():
+        if isinstance(key, E.SortKey) and isinstance(value := key.args[0], E.Column):
+            plan, column = carried(plan, {source: value}.get) or (plan, value)
+            order.append(key.with_args([column]))
+    if plan.ordered and not order:
         return plan
     # What was computed from the source's rows tells none of them apart, and may be costly.
     known = source.provides()
