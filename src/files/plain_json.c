@@ -15,6 +15,7 @@ typedef struct wanted {
     int64_t n_parts;
     struct wanted **by_name; /* a hash table of the parts */
     uint32_t mask;
+    bool is_closed; /* to members of other names */
 } wanted;
 
 static uint32_t mixed(uint32_t hash, char byte)
@@ -29,17 +30,20 @@ static void forget(wanted *node)
     free((void *)node->by_name);
 }
 
-static bool describe(wanted *node, const struct ArrowSchema *schema)
+static bool describe(wanted *node, const struct ArrowSchema *schema, bool is_closed)
 {
     const char *name = schema->name ? schema->name : "";
-    *node = (wanted){.type = volley_type_of(schema), .name = {name, (int64_t)strlen(name)}, .mask = 15};
+    *node = (wanted){.type = volley_type_of(schema),
+                     .name = {name, (int64_t)strlen(name)},
+                     .mask = 15,
+                     .is_closed = is_closed};
     while (node->mask < 4 * schema->n_children) node->mask = 2 * node->mask + 1;
     node->parts = calloc((size_t)schema->n_children + 1, sizeof *node->parts);
     node->by_name = (wanted **)calloc((size_t)node->mask + 1, sizeof *node->by_name);
     if (!node->parts || !node->by_name) return false;
     while (node->n_parts < schema->n_children) {
         wanted *part = &node->parts[node->n_parts];
-        if (!describe(part, schema->children[node->n_parts++])) return false;
+        if (!describe(part, schema->children[node->n_parts++], is_closed)) return false;
         uint32_t hash = 0;
         for (int64_t i = 0; i < part->name.size; i++) hash = mixed(hash, part->name.data[i]);
         while (node->by_name[hash & node->mask]) hash++;
@@ -118,7 +122,7 @@ static const char *member(const char *at, const char *end, wanted *parent, const
         while (at < end && *at != '"' && *at != '\\') hash = mixed(hash, *at++);
         if (at == end || *at != '"') return NULL;
         field = field_named(parent, (volley_text){start, at++ - start}, hash);
-        if (field && field->last_object == object) return NULL;
+        if (field ? field->last_object == object : parent->is_closed) return NULL;
         if (field) field->last_object = object;
     } else {
         at = string(at, end);
@@ -164,15 +168,17 @@ static const char *value(const char *at, const char *end, wanted *node, int dept
 }
 
 volley_status volley_json_is_plain(const struct ArrowArray *records, const struct ArrowSchema *type,
-                                   bool *out, volley_error *err)
+                                   void *news, bool *out, volley_error *err)
 {
     wanted root;
-    bool is_described = describe(&root, type);
+    bool is_described = describe(&root, type, news != NULL);
     *out = is_described;
-    for (int64_t row = 0; *out && row < records->length; row++) {
+    for (int64_t row = 0; (news ? is_described : *out) && row < records->length; row++) {
         volley_text text = volley_text_at((volley_type){.width = 8}, records, row);
         const char *end = text.data + text.size;
-        *out = !text.size || (*text.data == '{' && contents(text.data, end, &root, 0) == end);
+        bool is_plain = !text.size || (*text.data == '{' && contents(text.data, end, &root, 0) == end);
+        if (news) volley_set_bit(news, row, !is_plain);
+        *out &= is_plain;
     }
     forget(&root);
     return is_described ? VOLLEY_OK : volley_no_memory(err);

@@ -7,8 +7,11 @@
 
 /* Whether DuckDB either rejects one of `records`, an array of large strings, or reads all as Spark does.
  * Empty ones do not count. `type` is a struct of booleans, integers, doubles, strings, and lists and structs
- * of those. */
+ * of those; any other type takes only null.
+ *
+ * `news`, unless NULL, gets a bit for each record: whether it is not plain, or has a member that `type`
+ * lacks. Only those can tell more about the schema. */
 volley_status volley_json_is_plain(const struct ArrowArray *records, const struct ArrowSchema *type,
-                                   bool *out, volley_error *err);
+                                   void *news, bool *out, volley_error *err);
 
 #endif

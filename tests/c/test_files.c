@@ -121,15 +121,21 @@ static void test_cells_are_read_as_the_library_reads_them(void)
         double real;
         int32_t integer;
         if (volley_read_plain_cells(as_array(&room, text),
-                                    (volley_type){.kind = VOLLEY_TYPE_FLOAT, .width = 8}, &real)) {
+                                    &(volley_cell_type){.type = {.kind = VOLLEY_TYPE_FLOAT, .width = 8}},
+                                    &real)) {
             CHECK(real == strtod(whole, &end) && !*end && !signbit(real) == (*whole != '-'));
             read++;
         }
-        if (volley_read_plain_cells(&room.array, (volley_type){.kind = VOLLEY_TYPE_INT, .width = 4},
-                                    &integer))
+        if (volley_read_plain_cells(
+                &room.array, &(volley_cell_type){.type = {.kind = VOLLEY_TYPE_INT, .width = 4}}, &integer))
             CHECK(integer == strtoll(whole, &end, 10) && !*end && *whole);
-        CHECK(!volley_read_plain_cells(&room.array, (volley_type){.kind = VOLLEY_TYPE_DATE, .width = 4},
-                                       &integer));
+        CHECK(!volley_read_plain_cells(
+            &room.array, &(volley_cell_type){.type = {.kind = VOLLEY_TYPE_DATE, .width = 4}}, &integer));
+        volley_type decimal = {
+            .kind = VOLLEY_TYPE_DECIMAL, .width = 16, .precision = 1 + i % 38, .scale = i % 7 % (2 + i % 38)};
+        volley_int128 ours, theirs;
+        if (volley_read_plain_cells(&room.array, &(volley_cell_type){.type = decimal}, &ours))
+            CHECK(volley_decimal_from_text(whole, decimal, &theirs) && ours == theirs);
         free((void *)text.data);
     }
     CHECK(read > 3000);
@@ -149,7 +155,8 @@ static void test_json_is_screened_within_its_bounds(void)
         one_string room;
         volley_error err;
         bool is_plain;
-        CHECK_OK(volley_json_is_plain(as_array(&room, text), &type, &is_plain, &err));
+        CHECK_OK(volley_json_is_plain(as_array(&room, text), &type, i % 2 ? &(uint8_t){0} : NULL, &is_plain,
+                                      &err));
         CHECK(!is_plain || !text.size || text.data[text.size - 1] == '}');
         plain += is_plain && text.size;
         free((void *)text.data);

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from tests.files.support import load
-from volley.files import json_plain, lines
+from volley.files import json_plain, json_schema, lines, numerals
 from volley.files.locations import locate
 
 
@@ -79,6 +79,58 @@ def test_plain_json_is_read_as_restated_json_is(spark, tmp_path, monkeypatch, ki
         zip(records, expected, strict=True)
     )
     assert sum(found is not None for found in taken) > 20
+
+
+def test_a_schema_is_inferred_from_samples_as_from_all_records(spark, tmp_path, monkeypatch):
+    chance = random.Random(2)
+    values = [
+        "1",
+        "1.5",
+        "null",
+        '"a"',
+        "true",
+        "[]",
+        "[1]",
+        "[0.5]",
+        "{}",
+        '{"x":1}',
+        '{"y":[]}',
+        "9" * 19,
+        "9" * 22,
+    ]
+    for _ in range(25):
+        usual = f'{{"a":{chance.choice(values)},"b":null}}'
+        records = [usual] * 200
+        for name in "abc":
+            records[chance.randrange(200)] = f'{{"{name}":{chance.choice(values)}}}'
+        (tmp_path / "a").write_text("\n".join(records))
+        monkeypatch.setattr(json_schema, "_FIRST_SAMPLE", 1)
+        sampled = spark.read.json(str(tmp_path / "a")).schema
+        monkeypatch.setattr(json_schema, "_FIRST_SAMPLE", 200)
+        assert sampled == spark.read.json(str(tmp_path / "a")).schema
+
+
+@pytest.mark.parametrize("kind", ["timestamp", "timestamp_ntz", "date", "decimal(4,2)", "tinyint"])
+def test_plain_cells_are_read_as_others_are(spark, tmp_path, monkeypatch, kind):
+    times = [
+        "",
+        " 02:30:00",
+        "T01:30:00.1234567",
+        "T03:04:05Z",
+        " 3:4:5 Asia/Tokyo",
+        "T03:04:05+25:00",
+        " 24:00",
+    ]
+    cells = [day + time for day in ("2020-03-08", "2020-11-01", "2020-02-30") for time in times]
+    cells += ["99.99", "100", "-0.005", "+.5", "007.", ".", "-", "127", "-128", "128", "0x1", " 1", "2020"]
+    (tmp_path / "a").write_text("\n".join(cells))
+    frame = spark.read.options(mode="PERMISSIVE", timeZone="America/New_York").csv(
+        str(tmp_path / "a"), f"v {kind}"
+    )
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 0)
+    plain = frame.toArrow()
+    monkeypatch.setattr(numerals, "read_plain_cells", lambda *arguments: False)
+    assert plain == frame.toArrow() and plain["v"].null_count < len(cells)
 
 
 def test_json_names_stay_text(spark, tmp_path):

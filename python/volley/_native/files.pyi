@@ -8,10 +8,10 @@ def split_lines(text: bytes, trims: bool, offsets: object, data: object, /) -> i
     for as many bytes as it has. Counts the lines."""
 
 def ends_in_quotes(text: bytes, separator: bytes, quote: bytes, /) -> bool: ...
-def is_plain_json(records: object, struct_type: object, /) -> bool:
+def is_plain_json(records: object, struct_type: object, news: object = ..., /) -> bool:
     """See src/files/plain_json.h."""
 
-def read_plain_cells(cells: object, type: object, values: object, /) -> bool:
+def read_plain_cells(cells: object, type: object, zone: bytes, zone_folder: bytes, values: object, /) -> bool:
     """See src/files/cells.h."""
 
 def expand_dictionary(column: object, allocate: Callable[[int], object], /) -> tuple[object, object]:

@@ -74,6 +74,8 @@ class Cells:
                 cells = pc.if_else(pc.equal(cells, literal(word)), literal(meaning), cells)
             return numerals.floats(cells, kind)
         if types.is_decimal(kind):
+            if (values := numerals.plain_values(cells, kind)) is not None:
+                return values
             cells = numerals.matching(pc.replace_substring(cells, ",", ""), numerals.DECIMAL)
             return self._decimals(kind)(cells)[0]
         return self._times.values(cells, kind)
@@ -105,6 +107,8 @@ class Cells:
         if types.is_decimal(kind):
             return not numerals.matching(cells, r"^[+-]?0*[0-9]{1,38}$").null_count
         if types.is_temporal(kind) and not self._times.patterns[kind]:
+            if types.is_date(kind) and numerals.plain_values(cells, kind) is not None:
+                return True
             # A year alone is a number, and a time alone would take today's date.
             shape = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$" if types.is_date(kind) else r"^\s*[+-]?[0-9]{4,6}-"
         if shape and numerals.matching(cells, shape).null_count:

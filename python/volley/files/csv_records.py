@@ -173,7 +173,10 @@ class Parser:
             unmask += [(_ONE_BYTE_SEPARATOR, separator), (_MASK * 2, _ONE_BYTE_SEPARATOR)]
         if quote and escape not in ("", quote) and escape.encode() in data:
             for escaped, mark in ((escape, _OF_ESCAPE), (quote, _OF_QUOTE)):
+                size = len(data)
                 data = data.replace((escape + escaped).encode(), (_MASK + quote * 2 + mark).encode())
+                if len(data) == size:
+                    continue
                 unmask[:0] = [(_MASK + quote * 2 + mark, escape + escaped), (_MASK + quote + mark, escaped)]
         return self._without_ignored(data), unmask
 
@@ -284,7 +287,8 @@ def _is_blank(column: pa.ChunkedArray) -> np.ndarray:
 def _unmasked(column: pa.ChunkedArray, unmask: list[tuple[str, str]]) -> pa.Array:
     cells = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     for mask, original in unmask:
-        cells = pc.replace_substring(cells, mask, original)
+        if mask.encode() in (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+            cells = pc.replace_substring(cells, mask, original)
     return cells
 
 

@@ -71,7 +71,7 @@ class Reader(FormatReader):
 
     def _blocks(self, file: DataFile) -> Iterator[lines.Block]:
         with lines.open_lines(file.location, self._encoding) as reader:
-            yield from reader.blocks(None if self._is_one_document else 2 * lines.block_size(self.buffers, 1))
+            yield from reader.blocks(None if self._is_one_document else lines.block_size(self.buffers, 1))
 
     def _lines(self, block: lines.Block) -> pa.Array:
         if self._is_one_document:
@@ -107,7 +107,9 @@ class Reader(FormatReader):
         if is_object.false_count and self._mode.name == "failfast":
             raise records.bad(file, pc.invert(is_object), "is not a JSON object")
         try:
-            kind = json_schema.type_of_records(self._settings, records.texts.filter(is_object))
+            kind = json_schema.type_of_records(
+                self._settings, records.texts.filter(is_object) if is_object.false_count else records.texts
+            )
         except (ValueError, RecursionError) as error:
             raise DataError(f"cannot infer a schema from {file.location}: {error}") from None
         if is_object.false_count and self._mode.name == "permissive":

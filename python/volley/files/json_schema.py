@@ -10,10 +10,12 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import types
 
+from volley._native.files import is_plain_json
+from volley.files.arrays import TEXT
 from volley.files.evaluation import query
 from volley.files.settings import FileSettings
 
-_TEXT = pa.large_string()
+_FIRST_SAMPLE = 8
 
 # One record of each shape. DuckDB's structure does not tell an integer that is too large for a long.
 _EXAMPLES = r"""
@@ -25,9 +27,22 @@ _EXAMPLES = r"""
 
 
 def type_of_records(settings: FileSettings, records: pa.Array) -> pa.DataType:
-    """`records` are valid JSON objects."""
-    examples = query(settings, _EXAMPLES, pa.record_batch({"record": records})).column(0)
-    return _merged_all(type_of(json.loads(example)) for example in examples.to_pylist())
+    """`records` are valid JSON objects. Ever larger samples are taken of those that may still tell more."""
+    kind, size = pa.null(), _FIRST_SAMPLE
+    while len(records):
+        kind = merged(kind, _type_of_sample(settings, records[:size]))
+        records, size = records[size:], size * 16
+        if len(records) and "\0" not in str(kind):  # C would see only the start of such a name
+            news = pa.allocate_buffer(len(records) // 8 + 1)
+            is_plain_json(records, kind, news)
+            records = records.filter(pa.Array.from_buffers(pa.bool_(), len(records), [None, news]))
+    return kind
+
+
+def _type_of_sample(settings: FileSettings, records: pa.Array) -> pa.DataType:
+    if len(records) > _FIRST_SAMPLE:
+        records = query(settings, _EXAMPLES, pa.record_batch({"record": records})).column(0)
+    return _merged_all(type_of(json.loads(example)) for example in records.to_pylist())
 
 
 def type_of(value: Any) -> pa.DataType:
@@ -46,7 +61,7 @@ def type_of(value: Any) -> pa.DataType:
             return pa.large_list(_merged_all(map(type_of, value)))
         case dict():
             return pa.struct([(name, type_of(inner)) for name, inner in value.items()])
-    return _TEXT
+    return TEXT
 
 
 def _merged_all(kinds: Iterable[pa.DataType]) -> pa.DataType:
@@ -67,7 +82,7 @@ def merged(left: pa.DataType, right: pa.DataType) -> pa.DataType:
     if all(map(types.is_large_list, pair)):
         return pa.large_list(merged(left.value_type, right.value_type))
     if not all(types.is_decimal(kind) or kind in (pa.int64(), pa.float64()) for kind in pair):
-        return _TEXT
+        return TEXT
     if pa.float64() in pair:
         return pa.float64()
     return pa.decimal128(max(getattr(kind, "precision", 20) for kind in pair), 0)
@@ -82,4 +97,4 @@ def settled(kind: pa.DataType, *, atoms_as_text: bool) -> pa.DataType | None:
     if types.is_large_list(kind):
         item = settled(kind.value_type, atoms_as_text=atoms_as_text)
         return None if item is None else pa.large_list(item)
-    return _TEXT if atoms_as_text or types.is_null(kind) else kind
+    return TEXT if atoms_as_text or types.is_null(kind) else kind

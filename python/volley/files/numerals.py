@@ -22,10 +22,12 @@ def matching(cells: pa.Array, pattern: str) -> pa.Array:
     return only(cells, pc.match_substring_regex(cells, pattern))
 
 
-def plain_values(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
-    """Integers, short doubles or dates, if every cell is in the usual form."""
+def plain_values(
+    cells: pa.Array, kind: pa.DataType, zone: tuple[bytes, bytes] = (b"", b"")
+) -> pa.Array | None:
+    """If every cell is in the usual form, as src/files/cells.h has it."""
     values = pa.allocate_buffer(len(cells) * kind.byte_width)
-    if cells.offset or not read_plain_cells(cells, kind, values):
+    if cells.offset or not read_plain_cells(cells, kind, *zone, values):
         return None
     return pa.Array.from_buffers(kind, len(cells), [cells.buffers()[0], values], cells.null_count)
 

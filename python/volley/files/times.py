@@ -36,8 +36,8 @@ class Times:
 
     def values(self, cells: pa.Array, kind: pa.DataType) -> pa.Array:
         """Null where a cell is no such value."""
-        if kind == DATE and not self.patterns[DATE] and (dates := plain_values(cells, DATE)) is not None:
-            return dates
+        if not self.patterns[kind] and (values := plain_values(cells, kind, self.zone)) is not None:
+            return values
         distinct = cells.dictionary_encode()  # they repeat, and are slow to parse
         if not len(distinct.dictionary):
             return pa.nulls(len(cells), kind)

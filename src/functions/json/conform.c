@@ -1,11 +1,11 @@
 /* Reads JSON by a schema as from_json does, and writes what it kept as JSON that DuckDB cannot misread:
  * {"f0": the value, "f1": whether anything was malformed}. Fields are f0, f1 and so on. */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "arrow/cast_number.h"
 #include "functions/digits.h"
 #include "functions/json/tokens.h"
+#include "functions/shortest.h"
 #include "functions/time/kernels.h"
 
 enum { JSON, SHAPE, NAMES, ZONE, FOLDER, DATE_PATTERN, INSTANT_PATTERN, WALL_PATTERN }; /* the arguments */
@@ -100,17 +100,25 @@ static bool put_decimal(volley_call *call, const volley_json *value, shape type)
     return true;
 }
 
+static char *print_field(char *at, char mark, int64_t value, int digits)
+{
+    *at = mark;
+    return volley_print_digits(at + 1, (uint64_t)value, digits);
+}
+
 static void put_time(volley_call *call, int64_t days, int64_t micros)
 {
-    char text[64];
+    char text[64] = "\"-";
     volley_date date = volley_date_of_days((int32_t)days);
-    int seconds = (int)(micros / VOLLEY_SECOND);
-    int size = snprintf(text, sizeof text, "\"%05d-%d-%d", date.year, date.month, date.day);
-    if (micros)
-        size += snprintf(text + size, sizeof text - (size_t)size, " %02d:%02d:%02d.%06d", seconds / 3600,
-                         seconds / 60 % 60, seconds % 60, (int)(micros % VOLLEY_SECOND));
-    volley_put(call, text, size);
-    volley_put_byte(call, '"');
+    char *at = volley_print_digits(text + 1 + (date.year < 0), (uint64_t)abs(date.year), 7);
+    at = print_field(print_field(at, '-', date.month, 2), '-', date.day, 2);
+    if (micros) {
+        int64_t seconds = micros / VOLLEY_SECOND;
+        at = print_field(print_field(at, ' ', seconds / 3600, 2), ':', seconds / 60 % 60, 2);
+        at = print_field(print_field(at, ':', seconds % 60, 2), '.', micros % VOLLEY_SECOND, 6);
+    }
+    *at++ = '"';
+    volley_put(call, text, at - text);
 }
 
 static bool put_date(volley_call *call, const volley_json *value)

@@ -19,6 +19,14 @@ static int as_text(PyObject *bytes, void *out)
     return 1;
 }
 
+static int as_scanner(PyObject *bytes, void *out)
+{
+    volley_text text;
+    if (!as_text(bytes, &text)) return 0;
+    *(volley_scanner *)out = (volley_scanner){text.data, text.data + text.size};
+    return 1;
+}
+
 static int as_mark(PyObject *bytes, void *out)
 {
     const char *data = PyBytes_AsString(bytes);
@@ -73,15 +81,18 @@ static PyObject *is_plain_json(PyObject *Py_UNUSED(module), PyObject *arguments)
     PyObject *texts, *wanted, *result = NULL;
     struct ArrowSchema schema = {0}, type = {0};
     struct ArrowArray records = {0};
-    if (PyArg_ParseTuple(arguments, "OO", &texts, &wanted) && volley_py_import_schema(wanted, &type) == 0 &&
+    Py_buffer news = {0};
+    if (PyArg_ParseTuple(arguments, "OO|w*", &texts, &wanted, &news) &&
+        volley_py_import_schema(wanted, &type) == 0 &&
         volley_py_import_array(texts, &schema, &records) == 0) {
         volley_error err;
         bool is_plain;
         PyThreadState *thread = PyEval_SaveThread();
-        volley_status status = volley_json_is_plain(&records, &type, &is_plain, &err);
+        volley_status status = volley_json_is_plain(&records, &type, news.buf, &is_plain, &err);
         PyEval_RestoreThread(thread);
         result = status ? volley_py_raise(status, &err) : PyBool_FromLong(is_plain);
     }
+    PyBuffer_Release(&news);
     volley_array_reset(&records);
     volley_schema_reset(&schema);
     volley_schema_reset(&type);
@@ -92,12 +103,16 @@ static PyObject *read_plain_cells(PyObject *Py_UNUSED(module), PyObject *argumen
 {
     PyObject *texts, *wanted, *result = NULL;
     Py_buffer values;
-    if (!PyArg_ParseTuple(arguments, "OOw*", &texts, &wanted, &values)) return NULL;
+    volley_cell_type cell = {0};
+    if (!PyArg_ParseTuple(arguments, "OOO&O&w*", &texts, &wanted, as_scanner, &cell.zone, as_scanner,
+                          &cell.folder, &values))
+        return NULL;
     struct ArrowSchema schema = {0}, type = {0};
     struct ArrowArray cells = {0};
     if (volley_py_import_schema(wanted, &type) == 0 && volley_py_import_array(texts, &schema, &cells) == 0) {
         PyThreadState *thread = PyEval_SaveThread();
-        bool is_plain = volley_read_plain_cells(&cells, volley_type_of(&type), values.buf);
+        cell.type = volley_type_of(&type);
+        bool is_plain = volley_read_plain_cells(&cells, &cell, values.buf);
         PyEval_RestoreThread(thread);
         result = PyBool_FromLong(is_plain);
     }
@@ -191,13 +206,11 @@ static PyObject *lend(volley_buffer *text)
     return NULL;
 }
 
-static bool find_clock(volley_text folder, volley_text zone, volley_clock *out)
+static bool find_clock(volley_scanner folder, volley_scanner zone, volley_clock *out)
 {
-    if (!zone.size || volley_clock_find((volley_scanner){folder.data, folder.data + folder.size},
-                                        (volley_scanner){zone.data, zone.data + zone.size}, out))
-        return true;
+    if (zone.at == zone.end || volley_clock_find(folder, zone, out)) return true;
     PyObject *class = volley_py_error_class(VOLLEY_BAD_DATA);
-    if (class) PyErr_Format(class, "[INVALID_TIMEZONE] The time zone '%s' is unknown.", zone.data);
+    if (class) PyErr_Format(class, "[INVALID_TIMEZONE] The time zone '%s' is unknown.", zone.at);
     Py_XDECREF(class);
     return false;
 }
@@ -207,9 +220,9 @@ static PyObject *spell_records(PyObject *Py_UNUSED(module), PyObject *arguments)
     PyObject *rows, *columns, *dialect, *result = NULL;
     volley_record_style style = {0};
     volley_csv_style csv;
-    volley_text zone, folder;
+    volley_scanner zone, folder;
     if (!PyArg_ParseTuple(arguments, "OOOO&O&O&O&", &rows, &columns, &dialect, as_flag, &style.keeps_nulls,
-                          as_text, &style.ending, as_text, &zone, as_text, &folder) ||
+                          as_text, &style.ending, as_scanner, &zone, as_scanner, &folder) ||
         (dialect != Py_None && !as_csv_style(dialect, &csv)) || !find_clock(folder, zone, &style.clock))
         return NULL;
     style.csv = dialect == Py_None ? NULL : &csv;
