@@ -14,14 +14,15 @@ static inline const char *unsigned_part(volley_text text)
     return text.data + (*text.data == '-' || *text.data == '+');
 }
 
-static inline bool read_integer(volley_text text, int width, int64_t *out)
+bool volley_read_plain_integer(volley_text text, int width, int64_t *out)
 {
     const char *start = unsigned_part(text), *end = text.data + text.size;
     bool negative = *text.data == '-';
     uint64_t size = 0;
     if (start == end || end - start > MOST_DIGITS || digits(start, end, &size) != end) return false;
     *out = (int64_t)(negative ? -size : size);
-    return size < (UINT64_C(1) << (8 * width - 1)) + negative;
+    uint64_t most = width == 1 ? INT8_MAX : width == 2 ? INT16_MAX : width == 4 ? INT32_MAX : INT64_MAX;
+    return size <= most + negative;
 }
 
 /* The number with its point left out, and how many digits came after that. */
@@ -95,7 +96,7 @@ static inline bool read_value(volley_text text, const volley_cell_type *wanted, 
                               any_value *out)
 {
     switch (wanted->type.kind) {
-    case VOLLEY_TYPE_INT: return read_integer(text, wanted->type.width, &out->integer);
+    case VOLLEY_TYPE_INT: return volley_read_plain_integer(text, wanted->type.width, &out->integer);
     case VOLLEY_TYPE_FLOAT: return read_double(text, &out->real);
     case VOLLEY_TYPE_DECIMAL: return read_decimal(text, wanted->type, &out->unscaled);
     case VOLLEY_TYPE_DATE: return read_date(text, &out->integer);

@@ -17,4 +17,7 @@ typedef struct {
  *   timestamp        what CAST takes, if it has a date; and no zone, for a wall time */
 bool volley_read_plain_cells(const struct ArrowArray *cells, const volley_cell_type *wanted, void *values);
 
+/* One such integer, of `width` bytes. */
+bool volley_read_plain_integer(volley_text text, int width, int64_t *out);
+
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "functions/time/scanner.h"
+#include "files/cells.h"
 
 enum { DEEPEST = 100 };
 
@@ -85,23 +85,19 @@ static bool is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
-static const char *integer(const char *at, const char *end, int width)
-{
-    enum { MOST_DIGITS = 19 };
-    bool negative = *at == '-';
-    const char *start = at += negative;
-    uint64_t size = 0;
-    for (; at < end && is_digit(*at); at++) size = size * 10 + (uint64_t)(*at - '0');
-    bool fits = at - start <= MOST_DIGITS && size < (UINT64_C(1) << (8 * width - 1)) + negative;
-    return at > start && fits ? at : NULL;
-}
-
 static const char *number(const char *at, const char *end)
 {
     at += *at == '-';
     if (at == end || !is_digit(*at)) return NULL;
     while (at < end && (is_digit(*at) || *at == '.' || (*at | 0x20) == 'e' || *at == '-' || *at == '+')) at++;
     return at;
+}
+
+static const char *integer(const char *at, const char *end, int width)
+{
+    const char *after = number(at, end);
+    int64_t ignored;
+    return after && volley_read_plain_integer((volley_text){at, after - at}, width, &ignored) ? after : NULL;
 }
 
 static const char *word(const char *at, const char *end, const char *expected)
