@@ -19,6 +19,11 @@ INLINE int count_below(const float *node, float x)
     return __builtin_popcount((unsigned)_mm256_movemask_epi8(below)) / 2;
 }
 
+INLINE floats pick_floats(const float *four, integers places)
+{
+    return (floats)_mm256_permutevar_ps(_mm256_broadcast_ps((const __m128 *)four), (__m256i)places);
+}
+
 INLINE bits pick_bytes(const uint8_t *chunk, bits places)
 {
     return (bits)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(*(const __m128i *)chunk), (__m256i)places);

@@ -24,6 +24,11 @@ INLINE int count_below(const float *node, float x)
     return __builtin_popcount(_mm512_cmp_ps_mask(_mm512_load_ps(node), _mm512_set1_ps(x), _CMP_LT_OQ));
 }
 
+INLINE floats pick_floats(const float *four, integers places)
+{
+    return (floats)_mm512_permutexvar_ps((__m512i)places, _mm512_broadcast_f32x4(_mm_load_ps(four)));
+}
+
 INLINE bits pick_bytes(const uint8_t *chunk, bits places)
 {
     return (bits)_mm512_maskz_permutexvar_epi8(~_mm512_movepi8_mask((__m512i)places), (__m512i)places,

@@ -17,10 +17,11 @@ enum {
     VOLLEY_SPARE_MARKS = 9 /* beyond one for each leaf */
 };
 
-/* Sorted cuts as a search tree: a value is compared with every pivot, then with one node of each level. */
+/* Sorted cuts as a search tree: a value is compared with the last pivots of three quarters, then with the
+ * others of its own quarter, then with one node of each level. */
 typedef struct {
-    int n_pivots, n_levels;
-    const float *pivots;
+    int quarter_size, n_levels;
+    const float *pivots; /* the first of each quarter, then the second of each, and so on */
     const float *levels[VOLLEY_MAX_SEARCH_LEVELS];
 } volley_search;
 

@@ -13,12 +13,19 @@ typedef union {
 /* Counts the cuts below each value. Passes over the whole block keep the rows independent. */
 static void search(const volley_search *tree, const float_block *x, int n, bin_block *restrict below)
 {
-    enum { AT_ONCE = 8 };
+    enum { AT_ONCE = 4 };
+    int size = tree->quarter_size;
+    const float *last = tree->pivots + (ptrdiff_t)4 * (size - 1);
     for (int v = 0; v < (int)(sizeof x->vectors / VECTOR_SIZE); v += AT_ONCE) {
-        integers counts[AT_ONCE] = {0};
-        for (int p = 0; p < tree->n_pivots; p++) {
-            float pivot = tree->pivots[p];
-            UNROLL for (int u = 0; u < AT_ONCE; u++) counts[u] -= x->vectors[v + u] > pivot;
+        const floats *values = x->vectors + v;
+        integers quarters[AT_ONCE], counts[AT_ONCE];
+        UNROLL for (int u = 0; u < AT_ONCE; u++)
+        {
+            quarters[u] = -(values[u] > last[0]) - (values[u] > last[1]) - (values[u] > last[2]);
+            counts[u] = quarters[u] * size;
+        }
+        for (const float *four = tree->pivots; four < last; four += 4) {
+            UNROLL for (int u = 0; u < AT_ONCE; u++) counts[u] -= values[u] > pick_floats(four, quarters[u]);
         }
         UNROLL for (int u = 0; u < AT_ONCE; u++) below->vectors[v + u] = counts[u];
     }

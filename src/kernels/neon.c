@@ -18,6 +18,11 @@ INLINE int count_below(const float *node, float x)
     return -vaddvq_s32((int32x4_t)((cuts[0] < x) + (cuts[1] < x) + (cuts[2] < x) + (cuts[3] < x)));
 }
 
+INLINE floats pick_floats(const float *four, integers places)
+{
+    return (floats)vqtbl1q_u8((uint8x16_t)vld1q_f32(four), (uint8x16_t)(places * 0x04040404 + 0x03020100));
+}
+
 INLINE bits pick_bytes(const uint8_t *chunk, bits places)
 {
     return (bits)vqtbl2q_u8(vld1q_u8_x2(chunk), (uint8x16_t)places);

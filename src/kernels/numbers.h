@@ -18,6 +18,27 @@ static inline double volley_number_at(volley_numbers numbers, int i)
     return numbers.floats ? numbers.floats[i] : numbers.doubles[i];
 }
 
+/* These two gather what they find in the width of the values, so that the loops become vector code. */
+static inline bool volley_has_missing(volley_numbers values, int n)
+{
+    int32_t in_floats = 0;
+    double in_doubles = 0;
+    for (int i = 0; values.floats && i < n; i++) in_floats |= -(values.floats[i] != values.floats[i]);
+    for (int i = 0; values.doubles && i < n; i++) in_doubles = isnan(values.doubles[i]) ? 1 : in_doubles;
+    return in_floats || in_doubles != 0;
+}
+
+/* Doubles count from `too_large` up. */
+static inline bool volley_has_infinite(volley_numbers values, int n, double too_large)
+{
+    int32_t in_floats = 0;
+    double in_doubles = 0;
+    for (int i = 0; values.floats && i < n; i++) in_floats |= -(fabsf(values.floats[i]) == INFINITY);
+    for (int i = 0; values.doubles && i < n; i++)
+        in_doubles = fabs(values.doubles[i]) >= too_large ? 1 : in_doubles;
+    return in_floats || in_doubles != 0;
+}
+
 /* A library's rules for a value, applied in this order before any split sees it. */
 typedef struct {
     bool to_float32;
@@ -34,7 +55,8 @@ static inline double volley_clean(volley_cleaning rules, double x)
 }
 
 /* The same for a run of values, which are floats or are to become floats. */
-static inline void volley_clean_floats(volley_cleaning rules, volley_numbers values, int n, float *restrict out)
+static inline void volley_clean_floats(volley_cleaning rules, volley_numbers values, int n,
+                                       float *restrict out)
 {
     if (values.floats)
         memcpy(out, values.floats, (size_t)n * sizeof *out);

@@ -18,4 +18,9 @@ INLINE int count_below(const float *node, float x)
     return -(counts[0] + counts[1] + counts[2] + counts[3]);
 }
 
+INLINE floats pick_floats(const float *four, integers places)
+{
+    return (floats){four[places[0]], four[places[1]], four[places[2]], four[places[3]]};
+}
+
 #include "kernels/kernels.inc"

@@ -1,6 +1,8 @@
 /* The vector types of one instruction set, whose file defines VECTOR_SIZE and then this vocabulary:
  *
  *   int count_below(const float *node, float x)    how many of VOLLEY_FAN cuts are less than x
+ *   floats pick_floats(const float *four, integers i)
+ *                                                  item i of four, which are aligned
  *   bits pick_bytes(const uint8_t *chunk, bits i)  byte i of a chunk of CHUNK_SIZE; 0 if i is negative
  *   bits interleave(bits a, bits b, int size, bool upper)
  *                                                  items of `size` bytes, from one half of each 16 bytes

@@ -43,6 +43,23 @@ volley_status volley_rows_prepare(volley_rows *rows, volley_arena *arena, volley
     return VOLLEY_OK;
 }
 
+/* Lists of plain numbers, one after another and with no nulls, are a matrix. */
+static void find_matrix_in_lists(const volley_rows *rows, volley_block *block)
+{
+    const struct ArrowArray *items = array_of(rows, 0);
+    volley_type type = rows->scorer->types[0];
+    int64_t n_inputs = rows->scorer->model->spec.n_inputs;
+    bool is_matrix = volley_is_number(type) && type.width && !rows->scorer->origins[0].index_type.kind &&
+                     (!items->null_count || !items->buffers[0]) && block->places[0] >= 0;
+    for (int i = 1; i < block->count; i++) is_matrix &= block->places[i] == block->places[i - 1] + n_inputs;
+    if (!is_matrix) return;
+    block->matrix =
+        (volley_matrix){.values = volley_cells_of(items, type).data + block->places[0] * type.width,
+                        .columns = n_inputs,
+                        .row_stride = n_inputs * type.width,
+                        .column_stride = type.width};
+}
+
 volley_status volley_block_locate(const volley_rows *rows, int64_t first, int count, volley_block *block,
                                   volley_error *err)
 {
@@ -50,6 +67,10 @@ volley_status volley_block_locate(const volley_rows *rows, int64_t first, int co
     volley_type list_type = rows->scorer->list_type;
     block->first = first + (batch ? batch->offset : 0);
     block->count = count;
+    block->strip.first_column = block->strip.end_column = 0;
+    block->matrix = rows->matrix ? *rows->matrix : (volley_matrix){0};
+    if (rows->matrix)
+        block->matrix.values = (const uint8_t *)rows->matrix->values + first * rows->matrix->row_stride;
     block->has_places = batch && (list_type.kind || (batch->null_count && batch->buffers[0]));
     if (!block->has_places) return VOLLEY_OK;
 
@@ -74,6 +95,7 @@ volley_status volley_block_locate(const volley_rows *rows, int64_t first, int co
                                (long long)rows->scorer->model->spec.n_inputs, (long long)length);
         block->places[i] = start;
     }
+    if (list_type.kind) find_matrix_in_lists(rows, block);
     return VOLLEY_OK;
 }
 
@@ -89,11 +111,12 @@ static volley_status select_cells(const volley_rows *rows, const volley_block *b
 {
     const volley_scorer *scorer = rows->scorer;
     out->picks = (volley_picks){block->first, block->count, block->has_places ? block->places : NULL};
-    if (rows->matrix) {
+    if (block->matrix.values) {
+        out->picks = (volley_picks){.count = block->count};
         out->cells = (volley_cells){.type = scorer->types[input],
-                                    .data = (const uint8_t *)rows->matrix->values +
-                                            input * rows->matrix->column_stride,
-                                    .stride = rows->matrix->row_stride};
+                                    .data = (const uint8_t *)block->matrix.values +
+                                            input * block->matrix.column_stride,
+                                    .stride = block->matrix.row_stride};
         return VOLLEY_OK;
     }
     if (scorer->list_type.kind) {
@@ -163,17 +186,34 @@ static const void *peek_cells(const selection *from, int width)
 }
 
 /* The processor follows a few streams of memory by itself, not one for each column. Where columns are
- * interleaved, each asks for its share of the next block. */
-static void prefetch_next_block(const selection *from, int32_t input)
+ * interleaved, each asks for its share of the next block; or if two blocks would not stay in cache, of what
+ * lies a little further along this block's rows. */
+static void prefetch(const selection *from, int32_t input, bool has_next_block)
 {
-    enum { CACHE_LINE = 64 };
+    enum { CACHE_LINE = 64, CACHED_BLOCK = 1 << 17, LINES_AHEAD = 2 };
     const volley_cells *cells = &from->cells;
     int64_t count = from->picks.count, width = cells->type.width, share = count * width;
     if (from->picks.places || !cells->data || cells->type.kind == VOLLEY_TYPE_STRING || cells->stride < width)
         return;
-    const uint8_t *next = cells->data + (from->picks.first + count) * cells->stride;
-    if (cells->stride != width) next += input * (share - width);
-    for (int64_t at = 0; at < share; at += CACHE_LINE) __builtin_prefetch(next + at, 0, 2);
+    const uint8_t *first = cells->data + from->picks.first * cells->stride;
+    if (count * cells->stride > CACHED_BLOCK && cells->stride > (int64_t)LINES_AHEAD * CACHE_LINE) {
+        int64_t in_a_line = CACHE_LINE / width;
+        for (int64_t row = input % in_a_line; row < count; row += in_a_line)
+            __builtin_prefetch(first + row * cells->stride + (int64_t)LINES_AHEAD * CACHE_LINE, 0, 2);
+    } else if (has_next_block) {
+        const uint8_t *next = first + count * cells->stride;
+        if (cells->stride != width) next += input * (share - width);
+        for (int64_t at = 0; at < share; at += CACHE_LINE) __builtin_prefetch(next + at, 0, 2);
+    }
+}
+
+static void read_from_strip(volley_block *block, int32_t input, selection *from)
+{
+    int width = from->cells.type.width;
+    const uint8_t *cells = volley_strip_column(&block->strip, &block->matrix, width, block->count, input);
+    if (!cells) return;
+    from->cells.data = cells;
+    from->cells.stride = width;
 }
 
 static volley_numbers read_numbers(const volley_spec *spec, const selection *from, volley_block *block)
@@ -195,20 +235,10 @@ static volley_status check_numbers(const volley_spec *spec, uint32_t flags, voll
 {
     /* Doubles from here up round to an infinite float. */
     const double too_large = spec->float32_features ? 0x1.ffffffp127 : INFINITY;
-    int32_t missing = 0, infinite = 0;
-    for (int i = 0; values.floats && i < count; i++) {
-        missing |= values.floats[i] != values.floats[i];
-        infinite |= fabsf(values.floats[i]) == INFINITY;
-    }
-    double any_missing = 0, any_infinite = 0; /* of the values' own type, so that the loop is vectorised */
-    for (int i = 0; values.doubles && i < count; i++) {
-        any_missing = values.doubles[i] != values.doubles[i] ? 1 : any_missing;
-        any_infinite = fabs(values.doubles[i]) >= too_large ? 1 : any_infinite;
-    }
-    if (flags & VOLLEY_REFUSE_MISSING && (missing || any_missing != 0))
+    if (flags & VOLLEY_REFUSE_MISSING && volley_has_missing(values, count))
         return volley_fail(err, VOLLEY_BAD_DATA,
                            "found a missing value (null or NaN), which this model does not accept");
-    if (flags & VOLLEY_REFUSE_INFINITE && (infinite || any_infinite != 0))
+    if (flags & VOLLEY_REFUSE_INFINITE && volley_has_infinite(values, count, too_large))
         return volley_fail(err, VOLLEY_BAD_DATA, "found infinity%s, which this model does not accept",
                            spec->float32_features ? " or a value too large for float32" : "");
     return VOLLEY_OK;
@@ -224,8 +254,8 @@ volley_status volley_block_read(const volley_rows *rows, volley_block *block, in
     *values = (volley_numbers){.doubles = block->doubles};
     volley_status status = select_cells(rows, block, column->input, &from, err);
     if (!status) {
-        if (block->first + 2 * (int64_t)block->count <= rows->count)
-            prefetch_next_block(&from, column->input);
+        prefetch(&from, column->input, block->first + 2 * (int64_t)block->count <= rows->count);
+        if (block->matrix.values) read_from_strip(block, column->input, &from);
         if (reads_categories(rows, column))
             status = read_codes(rows, c, &from, block->doubles, err);
         else if (mode)

@@ -4,6 +4,7 @@
 
 #include "model/cells.h"
 #include "model/model.h"
+#include "model/strip.h"
 
 /* Where an input comes from. */
 typedef struct {
@@ -50,6 +51,8 @@ typedef struct {
     int64_t places[VOLLEY_READ_ROWS]; /* where each row is in the batch's columns, or starts; or -1 */
     float floats[VOLLEY_READ_ROWS];
     double doubles[VOLLEY_READ_ROWS];
+    volley_matrix matrix; /* just these rows, if they lie as one; otherwise it has no values */
+    volley_strip strip;
 } volley_block;
 
 /* Looks up each entry of the batch's dictionaries once, where that is less work than each row. */

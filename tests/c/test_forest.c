@@ -256,7 +256,7 @@ int main(void)
         engines_agree((recipe){6, 1500, 60, 30000, categories}, 4);
         engines_agree((recipe){12, 1024, -9, 100, categories}, 6);
     }
-    engines_agree((recipe){20, 8000, 100, 200000, false}, 1); /* three levels of search */
+    engines_agree((recipe){64, 8000, 100, 400000, false}, 1); /* three levels of search */
     engines_agree((recipe){1, 7000, 100, 3000, true}, 2);     /* a block that is read in parts */
     engines_agree((recipe){600, 3, 2, 20, true}, 2);          /* more trees than walkers */
     an_absent_kernel_is_refused();

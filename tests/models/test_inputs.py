@@ -109,6 +109,16 @@ def test_decimals(booster, type_):
     assert_array_equal(volley.load_model(booster).predict(table), booster.predict(frame))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "int64"])
+@pytest.mark.parametrize("features", [19, 37])
+def test_wide_rows_as_a_matrix_and_as_lists(dtype, features):
+    rows = np.random.default_rng(features).integers(-50, 50, (1043, features)).astype(dtype)
+    estimator = xgboost.XGBRegressor(n_estimators=30, n_jobs=1).fit(rows, rows.sum(axis=1))
+    lists = pa.FixedSizeListArray.from_arrays(rows.ravel(), features).cast(pa.list_(pa.type_for_alias(dtype)))
+    for data in (rows[3:], lists[3:], np.hstack([rows, rows])[3:, :features]):
+        assert_array_equal(volley.load_model(estimator).predict(data), estimator.predict(rows[3:]))
+
+
 def test_text_in_every_layout():
     frame, signal = customers()
     rows = frame[["city", "plan"]]

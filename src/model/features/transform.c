@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "kernels/numbers.h"
 #include "model/features/program.h"
 
 enum { HAS_STEPS = 1 << VOLLEY_MAX_STEPS };
@@ -131,21 +132,6 @@ void volley_transform_bind(const volley_transform *transform, const volley_type 
 
 /* ---- Applying ---- */
 
-/* These select between doubles, which compilers vectorise on every processor. */
-static bool has_missing(const double *values, int n)
-{
-    double found = 0;
-    for (int i = 0; i < n; i++) found = isnan(values[i]) ? 1 : found;
-    return found != 0;
-}
-
-static bool has_infinite(const double *values, int n)
-{
-    double found = 0;
-    for (int i = 0; i < n; i++) found = fabs(values[i]) == INFINITY ? 1 : found;
-    return found != 0;
-}
-
 static inline double rounded(double value, bool narrow)
 {
     return narrow ? (float)value : value;
@@ -195,10 +181,12 @@ volley_status volley_transform_apply(const volley_transform *transform, int32_t 
     int32_t first = transform->first_step[column];
     for (int32_t at = first; at < transform->first_step[column + 1]; at++) {
         const volley_step *step = &transform->steps[at];
-        if (step->refusals & VOLLEY_REFUSE_MISSING && has_missing(values, n))
+        if (step->refusals & VOLLEY_REFUSE_MISSING &&
+            volley_has_missing((volley_numbers){.doubles = values}, n))
             return volley_fail(err, VOLLEY_BAD_DATA,
                                "a value is missing, which the pipeline does not accept");
-        if (step->refusals & VOLLEY_REFUSE_INFINITE && has_infinite(values, n))
+        if (step->refusals & VOLLEY_REFUSE_INFINITE &&
+            volley_has_infinite((volley_numbers){.doubles = values}, n, INFINITY))
             return volley_fail(err, VOLLEY_BAD_DATA,
                                "a value is infinite, which the pipeline does not accept");
         if (mode >> (at - first) & 1)

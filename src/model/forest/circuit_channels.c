@@ -3,21 +3,22 @@
 
 #include "model/forest/circuit.h"
 
-enum { MAX_PIVOTS = 24 };
+enum { MAX_PIVOTS = 95 };
 
 /* Cycles for one vector, and for one row, measured with AVX2 on Zen 3. */
 static const double member_cycles = 1.2, bin_cycles = 5;
 
-/* Every `step`-th cut, then infinities. */
-static const float *sample_cuts(const volley_channel *channel, uint32_t step, uint32_t count, bool round_down,
-                                volley_arena *arena)
+/* Every `step`-th cut, then infinities. With several `runs`, they are cut into that many and interleaved. */
+static const float *sample_cuts(const volley_channel *channel, uint32_t step, uint32_t count, uint32_t runs,
+                                bool round_down, volley_arena *arena)
 {
     float *sample;
-    if (!VOLLEY_ALLOC(arena, sample, count)) return NULL;
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t at = (i + 1) * step - 1;
-        double cut = at < channel->n_cuts ? channel->cuts[at] : INFINITY;
-        sample[i] = round_down ? volley_float_below(cut) : (float)cut;
+    if (!VOLLEY_ALLOC(arena, sample, (size_t)runs * count)) return NULL;
+    for (uint32_t run = 0, at = step - 1; run < runs; run++) {
+        for (size_t i = 0; i < count; i++, at += step) {
+            double cut = at < channel->n_cuts ? channel->cuts[at] : INFINITY;
+            sample[i * runs + run] = round_down ? volley_float_below(cut) : (float)cut;
+        }
     }
     return sample;
 }
@@ -27,13 +28,13 @@ static bool lay_out_search(const volley_channel *channel, bool round_down, volle
 {
     uint32_t step = 1;
     for (; channel->n_cuts / step > MAX_PIVOTS; step *= VOLLEY_FAN) search->n_levels++;
-    search->n_pivots = (int)(channel->n_cuts / step);
-    search->pivots = sample_cuts(channel, step, (uint32_t)search->n_pivots, round_down, arena);
+    search->quarter_size = (int)(channel->n_cuts / step / 4) + 1;
+    search->pivots = sample_cuts(channel, step, (uint32_t)search->quarter_size, 4, round_down, arena);
     if (!search->pivots) return false;
     for (int level = 0; level < search->n_levels; level++) {
         uint32_t n_nodes = channel->n_cuts / step + 1;
         step /= VOLLEY_FAN;
-        search->levels[level] = sample_cuts(channel, step, n_nodes * VOLLEY_FAN, round_down, arena);
+        search->levels[level] = sample_cuts(channel, step, n_nodes * VOLLEY_FAN, 1, round_down, arena);
         if (!search->levels[level]) return false;
     }
     return true;
