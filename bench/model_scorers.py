@@ -1,5 +1,6 @@
 """Each function here loads a case's model, and returns the function that gives its probabilities."""
 
+import pickle
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -41,7 +42,10 @@ def with_onedal(case: Case) -> Scorer:
     import treelite
 
     # oneDAL takes a binary forest for a regressor of the second class's probability.
-    return daal4py.mb.convert_model(treelite.sklearn.import_model(estimator)).predict
+    def convert(path: Path) -> None:
+        path.write_bytes(pickle.dumps(daal4py.mb.convert_model(treelite.sklearn.import_model(estimator))))
+
+    return pickle.loads(made_once(f"{case.name}.onedal.pkl", convert).read_bytes()).predict
 
 
 def with_lleaves(case: Case) -> Scorer:
