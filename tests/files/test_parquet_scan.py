@@ -11,7 +11,7 @@ import pytest
 
 from tests.files.support import load, source
 from volley.errors import DataError, PathError, UnsupportedError
-from volley.files import parquet
+from volley.files import parquet_file
 from volley.files.hints import Comparison
 
 NAN = float("nan")
@@ -91,8 +91,10 @@ def test_a_dictionary_of_long_strings_comes_in_small_batches(tmp_path):
 @pytest.mark.parametrize("store_schema", [True, False])
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string()], ids=str)
 def test_repetitive_strings_survive_nulls_and_a_change_of_encoding(tmp_path, monkeypatch, kind, store_schema):
-    expand, expanded = parquet._strings, []
-    monkeypatch.setattr(parquet, "_strings", lambda column: expanded.append(len(column)) or expand(column))
+    expand, expanded = parquet_file._strings, []
+    monkeypatch.setattr(
+        parquet_file, "_strings", lambda column: expanded.append(len(column)) or expand(column)
+    )
     words = np.array(["", None, "é", "sixteen bytes...", "seventeen bytes..", "x" * 300], object)
     repeated = pa.array(np.random.default_rng(0).choice(words, 50_000), kind)
     column = pa.chunked_array([repeated, pa.nulls(20_000, kind), pa.array(np.arange(30_000)).cast(kind)])

@@ -12,6 +12,7 @@ from volley.files.formats import Encoder, FormatReader, FormatWriter, Piece
 from volley.files.hints import Comparison
 from volley.files.listing import DataFile
 from volley.files.locations import reading
+from volley.files.parquet_file import ParquetFile, open_parquet
 
 
 def check_same_columns(file: DataFile, found: Sequence[str], expected: Sequence[str]) -> None:
@@ -27,11 +28,11 @@ class ParquetReader(parquet.Reader):
         self.columns: list[str] = []  # those of the first file
 
     def infer_schema(self, files: Sequence[DataFile]) -> pa.Schema:
-        with parquet.open_parquet(files[0].location) as first:
+        with open_parquet(files[0].location) as first:
             self.columns = first.schema.names
             return first.own_schema()
 
-    def check(self, file: DataFile, opened: parquet.ParquetFile) -> None:
+    def check(self, file: DataFile, opened: ParquetFile) -> None:
         check_same_columns(file, opened.schema.names, self.columns)
 
 

@@ -10,10 +10,11 @@ from itertools import groupby
 import pyarrow as pa
 
 from volley.errors import DataError
-from volley.files import parquet, partitions
+from volley.files import partitions
 from volley.files.formats import FormatWriter
 from volley.files.listing import DataFile
 from volley.files.locations import Location
+from volley.files.parquet_file import open_parquet
 from volley.files.parts import PART_BYTES, PartFile
 from volley.files.read_ahead import map_ahead
 from volley.files.runs import gather, runs_of
@@ -52,7 +53,7 @@ def cut_into_tasks(files: Sequence[DataFile], parallelism: int, *, by_row_group:
 def _pieces(file: DataFile, size: int) -> list[DataFile]:
     if file.size <= size:
         return [file]
-    with parquet.open_parquet(file.location) as opened:
+    with open_parquet(file.location) as opened:
         groups = opened.metadata.num_row_groups
     count = max(1, min(groups, round(file.size / size)))
     return [
