@@ -83,6 +83,8 @@ static void add_random(row *args, char kind)
         add_int(args, extremes[random_below(sizeof extremes / sizeof *extremes)]);
     } else if (kind == 'n') {
         add_int(args, (int64_t)random_below(4));
+    } else if (kind == 'x') {
+        add_text(args, random_below(2) ? "x" : "é");
     } else if (kind == 'd') {
         snprintf(text, sizeof text, "%.*g", (int)random_below(17) + 1,
                  ldexp((double)random_below(2000) - 999, (int)random_below(2200) - 1100));
@@ -97,7 +99,7 @@ static void add_random(row *args, char kind)
 
 static void test_kernels_stay_within_their_buffers(void)
 {
-    /* The arguments: any Text, a Double's text, an extreme Integer, a small Number. */
+    /* The arguments: any Text, a Double's text, an extreme Integer, a small Number, an escape (X). */
     const struct {
         const char *name, *arguments;
         volley_type result;
@@ -117,6 +119,7 @@ static void test_kernels_stay_within_their_buffers(void)
         {"locate", "tti", LONG},
         {"substring_index", "tti", STRING},
         {"levenshtein", "tt", LONG},
+        {"like", "ttx", {.kind = VOLLEY_TYPE_BOOL}},
         {"soundex", "t", STRING},
         {"unbase64", "t", STRING},
         {"url_decode", "t", STRING},

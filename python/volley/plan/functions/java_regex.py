@@ -1,7 +1,7 @@
 """Java's regular expressions, rewritten for PCRE2 and, where it finds the same matches, for RE2."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from volley.errors import DataError, UnsupportedError
@@ -24,6 +24,7 @@ class _Piece:
     re2: str | None
     may_be_empty: bool = False
     size: int = 1
+    tries_empty_early: bool = False  # before some way to match more, or on a test that may fail further on
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ class _Parser:
         branches = [self.sequence()]
         while self.take(r"\|"):
             branches.append(self.sequence())
-        return _joined("|", branches, any(branch.may_be_empty for branch in branches))
+        either = _joined("|", branches, any(branch.may_be_empty for branch in branches))
+        early = either.tries_empty_early or any(branch.may_be_empty for branch in branches[:-1])
+        return replace(either, tries_empty_early=early)
 
     def sequence(self) -> _Piece:
         pieces = []
@@ -87,21 +90,26 @@ class _Parser:
         sign, least, most, manner = match.groups()
         if most and int(most) < int(least):
             raise self.malformed()
+        count = max(int(most or least or 1), 1)
+        if count > 1 and atom.tries_empty_early:  # Java stops counting at an empty match, and PCRE2 goes on
+            raise self.unsupported("a counted repeat of a group that prefers to match nothing")
+        optional = sign != "+" if sign else int(least) == 0
         # The engines disagree on possessive repeats, and on how an empty match ends a loop.
         plain = atom.re2 is not None and manner != "+" and not atom.may_be_empty
         return _Piece(
             # PCRE2 writes out each repetition of a group, but not of a set.
             (atom.pcre if atom.pcre.startswith("[") else f"(?:{atom.pcre})") + match[0],
             f"(?:{atom.re2}){match[0]}" if plain else None,
-            atom.may_be_empty or (sign != "+" if sign else int(least) == 0),
-            atom.size * max(int(most or least or 1), 1),
+            atom.may_be_empty or optional,
+            atom.size * count,
+            atom.tries_empty_early or (optional and manner == "?"),
         )
 
     def atom(self) -> _Piece:
         if self.take(r"\("):
             return self.group()
         if anchor := self.take(r"[$^]|\\[AZzbB]"):
-            return self.anchor(anchor[0])
+            return replace(self.anchor(anchor[0]), tries_empty_early=anchor[0] in (r"\b", r"\B"))
         if self.take(r"\\R"):
             return _Piece(rf"(?:\r\n|{sets.spelled(sets.BY_ESCAPE['v'])})", None)
         if reference := self.take(r"\\(?:k<(\w+)>|([1-9]))"):
@@ -163,7 +171,13 @@ class _Parser:
         self.need(r"\)")
         self.flags = outer_flags
         plain = f"{re2}{body.re2})" if re2 and body.re2 is not None else None
-        return _Piece(f"{pcre}{body.pcre})", plain, body.may_be_empty or bool(look), body.size)
+        return _Piece(
+            f"{pcre}{body.pcre})",
+            plain,
+            body.may_be_empty or bool(look),
+            body.size,
+            body.tries_empty_early or (look is not None and look[0] != "?>"),
+        )
 
     def bracketed(self) -> Characters:
         negated = self.take(r"\^")
@@ -226,6 +240,7 @@ def _joined(separator: str, pieces: list[_Piece], may_be_empty: bool) -> _Piece:
         separator.join(plain) if len(plain) == len(pieces) else None,
         may_be_empty,
         sum(piece.size for piece in pieces),
+        may_be_empty and any(piece.tries_empty_early for piece in pieces),
     )
 
 

@@ -173,6 +173,7 @@ limit(
     "rlike regexp regexp_like regexp_count regexp_extract regexp_extract_all regexp_instr "
     "regexp_replace regexp_substr split",
     "Patterns are Java's. Refused: flags other than `i`, `m` and `s`; a look-behind of varying length; "
-    "`\\G`, `\\X` and `\\N`; properties other than POSIX classes and general categories. An empty match "
+    "`\\G`, `\\X` and `\\N`; properties other than POSIX classes and general categories. "
+    "A group that prefers to match nothing, such as `(|a)` or `(a*?)`, cannot take a count. An empty match "
     "never splits an emoji in two, as it does in Spark.",
 )
