@@ -221,7 +221,7 @@ RACES = [
     ),
     race("Random forest, 100 full trees", FOREST, {"scikit-learn": 5, "fastest": 2}, rows=ROWS // 2),
     race("Impute, scale, one-hot, logistic regression", PIPELINE, {"scikit-learn": 10}),
-    race("CatBoost, 500 trees of depth 6", CATBOOST, {"catboost": 2}),
+    race("CatBoost, 500 trees of depth 6", CATBOOST, {"catboost": 2, "fastest": 2}),
     race("XGBoost, 5 features", NARROW, TWO),
     race("LightGBM, 5 features", Case("lightgbm-5", "lightgbm", LEAVES_31, features=5), TWO),
     race(

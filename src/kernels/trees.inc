@@ -172,11 +172,12 @@ INLINE void add_chunks(const uint8_t *chunks, int n_chunks, const bits *leaves, 
 }
 #endif
 
+typedef float four_floats __attribute__((vector_size(16), may_alias));
+typedef double two_doubles __attribute__((vector_size(16), may_alias));
+
 /* Loads each row's value by itself. */
 INLINE void add_loaded(const uint8_t *values, const bits *leaves, bool two_bytes, int size, void *sums)
 {
-    typedef float four_floats __attribute__((vector_size(16), may_alias));
-    typedef double two_doubles __attribute__((vector_size(16), may_alias));
     const uint8_t *digits = (const uint8_t *)leaves;
     uint16_t numbers[BLOCK];
     for (int i = 0; two_bytes && i < BLOCK; i++) numbers[i] = (uint16_t)(digits[i] | digits[BLOCK + i] << 8);
@@ -203,13 +204,55 @@ static __attribute__((noinline)) void add_loaded_leaves(const uint8_t *values, c
                   : add_loaded(values, leaves, false, sizeof(double), sums);
 }
 
+/* Trees that load one double for each row go several at a time, so that the sums are fetched once for all. */
+enum { TOGETHER = 6 }; /* on Zen 3, 4 was 5% slower and 8 no quicker */
+
+static bool go_together(const volley_circuit_tree *first)
+{
+    bool alike = true;
+    for (const volley_circuit_tree *tree = first; tree < first + TOGETHER; tree++)
+        alike &= !tree->n_chunks && tree->leaf_bits <= 8 && tree->n_outputs == 1 &&
+                 tree->first_output == first->first_output;
+    return alike;
+}
+
+static __attribute__((noinline)) void add_together(const volley_circuit_tree *trees,
+                                                   bits leaves[TOGETHER][VOLLEY_MAX_LEAF_BITS], void *sums)
+{
+    const uint8_t *digits = (const uint8_t *)leaves;
+    const double *values[TOGETHER];
+    UNROLL for (int t = 0; t < TOGETHER; t++) values[t] = (const double *)trees[t].leaves;
+    for (two_doubles *sum = sums; sum < (two_doubles *)sums + BLOCK / 2; sum += 2, digits += 4) {
+        two_doubles first = sum[0], second = sum[1];
+        UNROLL for (int t = 0; t < TOGETHER; t++)
+        {
+            uint32_t four; /* in one load, as loads are what this runs out of */
+            memcpy(&four, digits + t * sizeof *leaves, sizeof four);
+            first += (two_doubles){values[t][(uint8_t)four], values[t][(uint8_t)(four >> 8)]};
+            second += (two_doubles){values[t][(uint8_t)(four >> 16)], values[t][four >> 24]};
+        }
+        sum[0] = first;
+        sum[1] = second;
+    }
+}
+
 static void add_trees(const volley_circuit_tree *trees, int64_t n_trees, bool float32, const void *table,
                       void *marks, void *sums)
 {
     int size = float32 ? sizeof(float) : sizeof(double);
+    bits found[TOGETHER][VOLLEY_MAX_LEAF_BITS];
+    int waiting = 0;
     for (const volley_circuit_tree *tree = trees; tree < trees + n_trees; tree++) {
-        bits leaves[VOLLEY_MAX_LEAF_BITS];
+        bits *leaves = found[waiting];
         find_leaves(tree, table, marks, leaves);
+        if (waiting ||
+            (!float32 && !tree->n_chunks && trees + n_trees - tree >= TOGETHER && go_together(tree))) {
+            waiting = (waiting + 1) % TOGETHER;
+            if (!waiting)
+                add_together(tree + 1 - TOGETHER, found,
+                             (double *)sums + (ptrdiff_t)tree->first_output * BLOCK);
+            continue;
+        }
         for (int32_t k = 0; k < tree->n_outputs; k++) {
             const uint8_t *values = tree->leaves + (size_t)k * tree->leaves_size;
             bits *sum = (bits *)sums + (ptrdiff_t)(tree->first_output + k) * 8 * size;

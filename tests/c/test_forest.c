@@ -258,6 +258,7 @@ int main(void)
     }
     engines_agree((recipe){64, 8000, 100, 400000, false}, 1); /* three levels of search */
     engines_agree((recipe){1, 7000, 100, 3000, true}, 2);     /* a block that is read in parts */
+    engines_agree((recipe){40, 250, 40, 400, false}, 12);     /* trees that are added together */
     engines_agree((recipe){600, 3, 2, 20, true}, 2);          /* more trees than walkers */
     an_absent_kernel_is_refused();
 }
