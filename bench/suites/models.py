@@ -17,7 +17,6 @@ from bench.model_scorers import Scorer
 from bench.race import OUTPUT, Race, SetUp, made_once
 
 ROWS = 100_000
-FAR_BEHIND = ("lightgbm", "ONNX Runtime", "tl2cgen")
 ROOT = Path(__file__).parents[2]
 C_PROGRAM = OUTPUT / "c" / "score_rows"
 
@@ -61,6 +60,11 @@ def mostly_close(ours: Any, theirs: Any) -> bool:
     return bool(np.isclose(ours, theirs, rtol=1e-4, atol=1e-5).mean() >= 0.999)
 
 
+def far_behind(rows: int) -> tuple[str, ...]:
+    slowest = ("lightgbm", "ONNX Runtime", "tl2cgen")
+    return () if rows <= 1000 else slowest if rows <= ROWS else (*slowest, "pylignum")
+
+
 def race(
     title: str,
     case: Case,
@@ -82,7 +86,7 @@ def race(
         prepare=case.estimator,
         peer_agrees=mostly_close,
         one_thread=True,
-        far_behind=FAR_BEHIND if rows > 1000 else (),
+        far_behind=far_behind(rows),
     )
 
 
