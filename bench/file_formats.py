@@ -51,14 +51,16 @@ def bare_rows(format: str, path: str) -> Any:
     return duckdb.from_arrow(table.__arrow_c_stream__())
 
 
-def reading(title: str, format: str, source: Callable[[], str], totals: list[str] = TOTALS) -> Race:
-    """From files to a few totals. Text comes with its schema."""
+def reading(
+    title: str, format: str, source: Callable[[], str], totals: list[str] = TOTALS, *, spark: bool = True
+) -> Race:
+    """From files to a few totals. Text comes with its schema. Spark is left out where it would take too long."""
     is_text, columns = format != "parquet", ", ".join(totals)
 
-    def on_spark(spark: Any) -> Job:
+    def on_spark(session: Any) -> Job:
         path, options = source(), {"header": True} if format == "csv" else {}
         schema = ", ".join(map(" ".join, ORDERS.items())) if is_text else None
-        return lambda: list(spark.read.load(path, format, schema, **options).selectExpr(*totals).first())
+        return lambda: list(session.read.load(path, format, schema, **options).selectExpr(*totals).first())
 
     def on_duckdb() -> Job:
         import duckdb
@@ -84,7 +86,8 @@ def reading(title: str, format: str, source: Callable[[], str], totals: list[str
         return lambda: bare_rows(format, path).aggregate(columns).fetchone()
 
     others = {"duckdb": on_duckdb, "polars": on_polars, "floor": floor}
-    return Race(title, on_engines(on_spark) | others, prepare=source)
+    engines = {name: each for name, each in on_engines(on_spark).items() if spark or name != "spark"}
+    return Race(title, engines | others, prepare=source)
 
 
 def saving(title: str, format: str, rows: int, keys: tuple[str, ...] = ()) -> Race:

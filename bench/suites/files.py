@@ -98,7 +98,6 @@ def to_scores(
 
     peers = {
         "pyarrow + XGBoost": lambda: with_pyarrow(source(), xgboost(width)),
-        "pyarrow + oneDAL": lambda: with_pyarrow(source(), onedal(width)),
         "Polars + oneDAL": lambda: with_polars(lambda pl: pl.read_parquet(source()), onedal(width)),
     }
     if is_long:
@@ -198,7 +197,7 @@ RACES = [
     reading("Read 2,000 small files", "parquet", small_files, ["sum(x0 * x0) a", "max(x1) b"]),
     reading("Read CSV, 1,000 rows", "csv", partial(orders, "csv", 1000)),
     reading("Read CSV, 1 M rows", "csv", partial(orders, "csv", MILLION)),
-    reading("Read CSV, 20 M rows", "csv", partial(orders, "csv", 20 * MILLION)),
+    reading("Read CSV, 20 M rows", "csv", partial(orders, "csv", 20 * MILLION), spark=False),
     reading("Read JSON lines, 1,000 rows", "json", partial(orders, "json", 1000)),
     reading("Read JSON lines, 1 M rows", "json", partial(orders, "json", MILLION)),
     saving("Write Parquet, 1,000 rows", "parquet", 1000),
