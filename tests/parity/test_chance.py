@@ -31,6 +31,11 @@ def test_a_lambda_draws_for_each_element(spark, draw):
         lambda df: df.distinct(),
         lambda df: df.groupBy("k").count(),
         lambda df: df.groupBy("k").count().orderBy("count"),
+        lambda df: df.distinct().coalesce(1),
+        lambda df: df.distinct().repartition(3),
+        lambda df: df.distinct().repartition(3, "k").sortWithinPartitions(F.col("k") % 2),
+        lambda df: df.distinct().mapInArrow(lambda batches: batches, df.schema),
+        lambda df: df.distinct().groupBy(F.col("k") % 5).applyInArrow(lambda table: table, df.schema),
     ],
 )
 def test_rows_keep_their_values_after_a_grouping(spark, tmp_path, place, shuffle):
@@ -38,6 +43,23 @@ def test_rows_keep_their_values_after_a_grouping(spark, tmp_path, place, shuffle
     spark.range(600_000).select((F.col("id") % 200_000).alias("k")).write.parquet(str(tmp_path / "keys"))
     df = shuffle(spark.read.parquet(str(tmp_path / "keys"))).withColumn("place", place())
     assert len({df.agg(F.bit_xor(F.xxhash64("k", "place"))).first() for _ in range(3)}) == 1
+
+
+@pytest.mark.parametrize("keys", [(), ("id",)])
+def test_a_draw_is_the_same_whether_or_not_the_partition_is_read(spark, keys):
+    df = spark.range(20).repartition(3, *keys).withColumn("draw", F.rand(1))
+    with_partitions = df.select("id", "draw", F.spark_partition_id()).collect()
+    assert sorted(df.collect()) == sorted(row[:2] for row in with_partitions)
+
+
+def test_ids_follow_the_order_that_a_function_or_a_coalesced_sort_gave(spark):
+    keys = spark.range(6).distinct()
+    turned = keys.groupBy(F.lit(1).alias("all")).applyInArrow(
+        lambda t: t.sort_by([("id", "descending")]), keys.schema
+    )
+    for df in turned, keys.orderBy(F.desc("id")).coalesce(1):
+        rows = df.withColumn("place", F.monotonically_increasing_id()).orderBy("place")
+        assert [row.id for row in rows.collect()] == [5, 4, 3, 2, 1, 0]
 
 
 def test_ids_follow_a_sort_and_the_elements_of_an_array(spark):

@@ -101,7 +101,7 @@ def repartition(
         plan, number = before[0], sql("{0} % {1}", INT, before[1], total)
     else:
         number = _evenly([sort_key(E.RowContext(type=LONG, kind="ordinal"))], total)
-    numbered_plan, ordinal = numbered(plan)
+    numbered_plan, ordinal = numbered(settled(frame, [number]) if plan is frame.plan else plan)
     arranged, (column,) = compute(numbered_plan, [dataclasses.replace(number, nullable=False)])
     return frame.derive(Repartition(plan, Sort(arranged, (column, ordinal)), column, count))
 
