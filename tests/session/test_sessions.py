@@ -67,3 +67,16 @@ def test_users_text_stays_text(spark, text):
     df = spark.createDataFrame([(text,), ("other",)], "s string").toDF(text).filter(column == text)
     (row,) = df.groupBy(column).agg(F.max(F.struct(column, F.lit(text).alias("same")))).collect()
     assert (row[text], row[1].asDict()) == (text, {text: text, "same": text})
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda df: df.select(F.udf(repr)(F.array(F.struct("*")))),
+        lambda df: df.select(F.udf(lambda: (1,), df.schema)()),
+        lambda df: df.mapInArrow(lambda batches: batches, "id long"),
+    ],
+)
+def test_a_udf_never_gets_a_name_cut_short(spark, use):
+    with pytest.raises(PySparkException, match="NUL character in the name"):
+        use(spark.range(1).toDF("a\0b")).collect()

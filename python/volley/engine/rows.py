@@ -4,10 +4,11 @@ import time
 from typing import Any
 
 import pyarrow as pa
+from pyspark.sql.conversion import ArrowTableToRowsConversion
 from pyspark.sql.types import Row
 
 from volley._native import values
-from volley.plan.types import to_arrow
+from volley.plan.types import has_nul_in_a_name, to_arrow
 from volley.runtime.streams import Exported
 
 
@@ -18,9 +19,10 @@ def _local_offset(second: int) -> int:
 
 def collected(df: Any) -> list[Row]:
     table, schema = df._to_table()
-    dialect = values.Dialect(
-        values.PICKLED_ROWS, _local_offset, row=Row, bytearrays=not df._get_binary_as_bytes()
-    )
+    as_bytes = df._get_binary_as_bytes()
+    if has_nul_in_a_name(schema):
+        return ArrowTableToRowsConversion.convert(table, schema, binary_as_bytes=as_bytes)
+    dialect = values.Dialect(values.PICKLED_ROWS, _local_offset, row=Row, bytearrays=not as_bytes)
     names = pa.field("", to_arrow(schema))  # in the table, a struct's repeated names are numbered
     rows: list[Row] = []
     for batch in table.to_batches():

@@ -124,6 +124,12 @@ def contains(type_: DataType, kind: type[DataType] | tuple[type[DataType], ...])
     return isinstance(type_, kind) or any(contains(inner, kind) for inner in inner_types(type_))
 
 
+def has_nul_in_a_name(type_: DataType) -> bool:
+    """Arrow's C interface would end such a name early."""
+    names = type_.names if isinstance(type_, T.StructType) else ()
+    return any("\0" in name for name in names) or any(map(has_nul_in_a_name, inner_types(type_)))
+
+
 def quoted(type_: DataType) -> str:
     """As Spark's messages write a type."""
     return f'"{type_.simpleString().upper()}"'

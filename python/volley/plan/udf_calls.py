@@ -1,15 +1,16 @@
 """A call of a user's function, as an expression."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import pyarrow as pa
+from pyspark.sql.types import DataType
 
-from volley.plan.errors import invalid
+from volley.plan.errors import invalid, refused
 from volley.plan.expressions import Expr, UdfCall
 from volley.plan.syntax import Udf
-from volley.plan.types import to_arrow
+from volley.plan.types import has_nul_in_a_name, to_arrow
 from volley.runtime.functions import BoundFunction, NativeFunction, PythonFunction
 
 _occurrences = itertools.count(1)
@@ -23,6 +24,7 @@ def call_udf(udf: Udf, arguments: Sequence[tuple[str | None, Expr]], names: Sequ
     """An argument is a keyword, or None, and a value. A model finds its features by `names`."""
     keywords = tuple(key for key, _ in arguments)
     _check_keywords(udf.name, keywords)
+    check_field_names(udf, (value.type for _, value in arguments))
     function = udf.function
     labels = (value.name if key is None else f"{key} => {value.name}" for key, value in arguments)
     fields = (
@@ -40,6 +42,11 @@ def call_udf(udf: Udf, arguments: Sequence[tuple[str | None, Expr]], names: Sequ
         keywords=keywords,
         occurrence=0 if udf.deterministic else next(_occurrences),
     )
+
+
+def check_field_names(udf: Udf, arguments: Iterable[DataType]) -> None:
+    if any(map(has_nul_in_a_name, [*arguments, udf.type])):
+        raise refused(f"a NUL character in the name of a field that `{udf.name}` takes or returns")
 
 
 def _bound(

@@ -19,6 +19,7 @@ from volley.plan.relations.scalar_udfs import described
 from volley.plan.relations.sources import columns_of
 from volley.plan.resolve import Resolver, Scope
 from volley.plan.steps import Execution, Step, Stream, arrow_schema
+from volley.plan.udf_calls import check_field_names
 from volley.runtime.functions import PythonFunction
 
 
@@ -114,5 +115,6 @@ def map_groups(scope: Scope, inputs: Sequence[tuple[Frame, Sequence[S.Syntax]]],
 def _frame_udf(udf: S.Udf, sides: Sequence[Side], *, grouped: bool, one_call: bool = False) -> Frame:
     if not isinstance(udf.function, PythonFunction) or not isinstance(udf.type, StructType):
         raise invalid("INVALID_SCHEMA.NON_STRUCT_TYPE", f"The result of {udf.name} must be a struct.")
+    check_field_names(udf, (Frame(side.plan, side.columns).schema for side in sides))
     outputs = columns_of(udf.type)
     return Frame(FrameUdf(udf.function, tuple(sides), outputs, grouped, one_call), outputs)
