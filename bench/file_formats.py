@@ -54,7 +54,7 @@ def bare_rows(format: str, path: str) -> Any:
 def reading(
     title: str, format: str, source: Callable[[], str], totals: list[str] = TOTALS, *, spark: bool = True
 ) -> Race:
-    """From files to a few totals. Text comes with its schema. Spark is left out where it would take too long."""
+    """From files to a few totals. Text comes with its schema. Spark is left out where it is too slow."""
     is_text, columns = format != "parquet", ", ".join(totals)
 
     def on_spark(session: Any) -> Job:

@@ -82,7 +82,7 @@ class _Translator:
             case "LOAD_CONST":
                 stack.append(_Known(operand))
             case "LOAD_GLOBAL":
-                names = self._function.__globals__, self._function.__builtins__  # type: ignore[attr-defined]
+                names = self._function.__globals__, self._function.__builtins__
                 stack.append(_Known(ChainMap(*names)[operand]))
             case "LOAD_DEREF" if self._function.__closure__:
                 cell = self._function.__closure__[self._function.__code__.co_freevars.index(operand)]
