@@ -82,7 +82,8 @@ class _Translator:
             case "LOAD_CONST":
                 stack.append(_Known(operand))
             case "LOAD_GLOBAL":
-                names = self._function.__globals__, self._function.__builtins__
+                function: Any = self._function  # mypy loses sight of its __builtins__
+                names = function.__globals__, function.__builtins__
                 stack.append(_Known(ChainMap(*names)[operand]))
             case "LOAD_DEREF" if self._function.__closure__:
                 cell = self._function.__closure__[self._function.__code__.co_freevars.index(operand)]
