@@ -5,8 +5,6 @@ import time
 
 import pytest
 
-from volley.engine.embedded import _pysparks_collect
-
 VALUES = [
     "id",
     "if(id % 3 = 0, null, repeat('é', id))",
@@ -41,7 +39,7 @@ def test_rows_are_the_clients_own(spark, conf, local_zone, as_bytes):
     conf("spark.sql.execution.pyspark.binaryAsBytes", as_bytes)
     df = spark.range(60).selectExpr(*VALUES)
     rows = df.collect()
-    assert repr(rows) == repr(_pysparks_collect(df))
+    assert repr(rows) == repr(df.collect.__wrapped__(df))
     assert repr(pickle.loads(pickle.dumps(rows))) == repr(rows)
 
 
