@@ -6,7 +6,6 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 from pyspark.sql import Window, functions, types
-from pyspark.sql.pandas.types import to_arrow_schema
 
 TABLES = {
     "emp": (
@@ -70,7 +69,8 @@ def local_table(spark, ddl, rows):
     """From Arrow, since real Spark reads a Python list through a Python worker at each query."""
     schema = types.StructType.fromDDL(ddl)
     columns = [list(column) for column in zip(*rows, strict=True)]
-    return spark.createDataFrame(pa.table(columns, schema=to_arrow_schema(schema)), schema)
+    in_arrow = spark.createDataFrame([], schema).toArrow().schema
+    return spark.createDataFrame(pa.table(columns, schema=in_arrow), schema)
 
 
 @pytest.fixture(scope="module")
