@@ -40,7 +40,7 @@ def share_of(path: str, core: int, columns: Sequence[int] | None = None) -> Iter
         return
     reader = opened(path)
     if groups := range(core, reader.num_row_groups, CORES):
-        rows = max(1024, min(131_072, (1 << 20) // len(columns or reader.schema_arrow)))
+        rows = max(8192, min(131_072, (1 << 20) // len(columns or reader.schema_arrow)))
         yield from map(pa.table, reader.iter_batches(rows, groups, columns, use_threads=False))
 
 

@@ -1,13 +1,25 @@
 """What a runner promises the runtime."""
 
+import gc
 import subprocess
 import sys
+import weakref
 
 import pandas as pd
 import pyarrow as pa
 import pytest
 
-from tests.worker.support import AGGREGATE, PANDAS_MAP, ROWS, SERIES_ITERATOR, grouped, runner, scalar
+from tests.worker.support import (
+    AGGREGATE,
+    PANDAS_MAP,
+    ROWS,
+    SERIES,
+    SERIES_ITERATOR,
+    STRING,
+    grouped,
+    runner,
+    scalar,
+)
 from volley.errors import CancelledError, FunctionError
 from volley.worker.job import Task
 
@@ -101,3 +113,22 @@ def test_a_function_that_cannot_be_loaded_is_named():
 def test_loading_the_runners_does_not_import_pandas():
     code = "import sys, volley.worker.shapes; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("in_struct", [False, True])
+def test_a_batch_is_freed_without_the_garbage_collector(in_struct):
+    def body(argument):
+        series = argument["word"] if in_struct else argument
+        sys.seen_by_the_function = weakref.ref(series)
+        return series.str.len()
+
+    words = pa.array(["a", "bc"], STRING)
+    gc.disable()
+    try:
+        lengths = scalar(
+            SERIES, body, pa.int64(), pa.StructArray.from_arrays([words], ["word"]) if in_struct else words
+        )
+        assert lengths.to_pylist() == [1, 2]
+        assert vars(sys).pop("seen_by_the_function")() is None
+    finally:
+        gc.enable()

@@ -12,6 +12,7 @@ from volley._native.runtime import usable_cores
 _MOST_THREADS = 8
 _SHARE_OF_LIMIT = 1 / 8
 _SMALLEST_BATCH, _LARGEST_BATCH = 256 << 10, 8 << 20
+_COLUMN_BYTES, _WIDEST_BATCH = 64 << 10, 64 << 20
 _BATCHES_A_THREAD = 4  # its input and its output, at work and waiting
 
 _cores = cache(usable_cores)  # it reads the files of the cgroup
@@ -35,8 +36,14 @@ class Buffers:
     @property
     def batch_bytes(self) -> int:
         """At its largest, enough to spread a batch's columns over threads at little cost."""
-        share = self.size // (_BATCHES_A_THREAD * self.threads)
-        return max(_SMALLEST_BATCH, min(share, _LARGEST_BATCH))
+        return self._affordable(_LARGEST_BATCH)
+
+    def batch_bytes_of(self, columns: int) -> int:
+        """Each column of a batch has a fixed cost in every step, so a wide table needs larger ones."""
+        return self._affordable(max(_LARGEST_BATCH, min(columns * _COLUMN_BYTES, _WIDEST_BATCH)))
+
+    def _affordable(self, wanted: int) -> int:
+        return max(_SMALLEST_BATCH, min(self.size // (_BATCHES_A_THREAD * self.threads), wanted))
 
     @property
     def read_ahead_bytes(self) -> int:

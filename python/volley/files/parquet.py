@@ -86,8 +86,7 @@ class _Projection:
         buffers: Buffers,
     ) -> None:
         self._found, self._schema, self._columns = parquet.schema, schema, columns
-        self._shape, self._batch_bytes = parquet.shape(), buffers.batch_bytes
-        self._threads = buffers.threads
+        self._shape, self._threads = parquet.shape(), buffers.threads
         self._wanted = pa.schema([schema.field(column) for column in columns])
         is_as_found = self._found == schema
         positions: Sequence[int | None] = (
@@ -98,6 +97,7 @@ class _Projection:
         fields = pa.schema([self._found.field(position) for position in present])
         self._picks = [None if position is None else places[position] for position in positions]
         self._leaves = parquet.leaves(present)
+        self._batch_bytes = buffers.batch_bytes_of(len(self._leaves))
         self._is_fixed = all(map(pa.types.is_primitive, fields.types))
         self._is_exact = fields == self._wanted
         is_flat = len(self._leaves) == len(present)

@@ -74,6 +74,9 @@ class ArrowLibrary(Library):
     def argument(self, array: pa.Array, position: int) -> pa.Array:
         return self._shown(array)
 
+    def let_go(self, argument: pa.Array) -> None:
+        """An array is in no cycle."""
+
     def frame(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         arrays = [self._shown(array) for array in batch.columns]
         fields = [field.with_type(array.type) for field, array in zip(batch.schema, arrays, strict=True)]

@@ -25,6 +25,10 @@ class Library(ABC):
         """What a scalar function gets for one batch."""
 
     @abstractmethod
+    def let_go(self, argument: Any) -> None:
+        """After the call, so that the argument's memory is free for the next batch."""
+
+    @abstractmethod
     def frame(self, batch: pa.RecordBatch) -> Any:
         """One of the frames in an iterator."""
 

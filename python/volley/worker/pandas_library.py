@@ -22,6 +22,7 @@ from volley.worker.pandas_objects import (
     array_of_column,
     array_of_series,
     block_of,
+    forget_accessors,
     frame_of,
     rows_of,
     series_of,
@@ -119,6 +120,9 @@ class PandasLibrary(Library):
                 _blocks(sources, 0, len(array)), self._labels(tuple(array.type.names)), len(array)
             )
         return series_of(self._source(array).rows(0, len(array)), f"_{position}")
+
+    def let_go(self, argument: pd.Series | pd.DataFrame) -> None:
+        forget_accessors(argument)
 
     def frame(self, batch: pa.RecordBatch) -> pd.DataFrame:
         return next(self.frame_groups(batch, (0, len(batch))))

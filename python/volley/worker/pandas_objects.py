@@ -60,6 +60,15 @@ def frame_of(blocks: Sequence[Block], labels: pd.Index, rows: int) -> pd.DataFra
     return pd.DataFrame._from_mgr(BlockManager(made, axes, verify_integrity=False), axes)
 
 
+def forget_accessors(data: pd.Series | pd.DataFrame) -> None:
+    """pandas 2 caches these in a cycle, which would keep dozens of batches until the next garbage collection."""
+    cached = vars(data)
+    for column in cached.get("_item_cache", {}).values():
+        forget_accessors(column)
+    for name in ("str", "dt", "cat"):
+        cached.pop(name, None)
+
+
 def array_of_series(series: pd.Series) -> Any:
     """A NumPy array or an extension array, as pandas holds it."""
     return series._values

@@ -98,6 +98,8 @@ class ScalarRunner(Runner):
             self.function_seconds += perf_counter() - began
             column = _column(function, library, returned)
             check_length(len(column), count)
+        for argument in arguments:
+            library.let_go(argument)
         return column
 
 

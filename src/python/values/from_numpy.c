@@ -73,6 +73,8 @@ static int write_boxed(const volley_field *field, volley_builder *out, const ele
 static int write_object(const volley_field *field, volley_builder *out, const elements *in, const char *item)
 {
     PyObject *value = *(PyObject *const *)item;
+    if (value && PyUnicode_CheckExact(value) && field->type.kind == VOLLEY_TYPE_STRING)
+        return volley_write_bytes(field, out, value);
     /* Only an array can lead back to itself. */
     if (!value || PyArray_Check(value)) return write_boxed(field, out, in, item);
     Py_INCREF(value);

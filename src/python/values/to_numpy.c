@@ -74,9 +74,53 @@ bool volley_counts_nanoseconds(PyArray_Descr *type)
     return ((PyArray_DatetimeDTypeMetaData *)PyDataType_C_METADATA(type))->meta.base == NPY_FR_ns;
 }
 
+/* Whose dtype is the same for any of its rows. */
+static bool is_plain_number(const volley_field *field, const struct ArrowArray *array)
+{
+    return field->type.kind == VOLLEY_TYPE_FLOAT ||
+           (field->type.kind == VOLLEY_TYPE_INT && !array->null_count);
+}
+
+static PyObject *view_of(PyArrayObject *whole, int64_t start, npy_intp length)
+{
+    PyArray_Descr *type = (PyArray_Descr *)Py_NewRef(PyArray_DESCR(whole));
+    PyObject *view = PyArray_NewFromDescr(&PyArray_Type, type, 1, &length, NULL,
+                                          PyArray_GETPTR1(whole, start), NPY_ARRAY_WRITEABLE, NULL);
+    if (view && PyArray_SetBaseObject((PyArrayObject *)view, Py_NewRef(whole)) < 0) Py_CLEAR(view);
+    return view;
+}
+
+/* As in Spark, the lists of a batch are views of one array. */
+static int fill_views(const volley_field *field, const struct ArrowArray *array, int64_t start, int64_t count,
+                      PyObject **out)
+{
+    int width = field->type.width;
+    int64_t first = volley_offset_at(array, width, start);
+    npy_intp length = volley_offset_at(array, width, start + count) - first;
+    PyArray_Descr *type = volley_numpy_type(field->children, array->children[0], first, length);
+    PyArrayObject *items = type ? (PyArrayObject *)PyArray_Empty(1, &length, type, false) : NULL;
+    int result = items ? volley_fill_numpy(field->children, array->children[0], first, items) : -1;
+    for (int64_t row = start; result == 0 && row < start + count; row++) {
+        int64_t from = volley_offset_at(array, width, row), to = volley_offset_at(array, width, row + 1);
+        PyObject *value =
+            volley_is_valid(array, row) ? view_of(items, from - first, to - from) : Py_NewRef(Py_None);
+        if (!value)
+            result = -1;
+        else
+            Py_XSETREF(out[row - start], value);
+    }
+    Py_XDECREF(items);
+    return result;
+}
+
 static int fill_objects(const volley_field *field, const struct ArrowArray *array, int64_t start,
                         int64_t count, PyObject **out)
 {
+    if (field->type.kind == VOLLEY_TYPE_STRING && !has_nulls(array, start, count))
+        return volley_read_strings(field, array, start, count, out);
+    if (field->type.kind == VOLLEY_TYPE_LIST && field->dialect->style == VOLLEY_STYLE_PANDAS &&
+        is_plain_number(field->children, array->children[0]))
+        return fill_views(field, array, start, count, out);
     for (int64_t i = 0; i < count; i++) {
         PyObject *value = volley_read_value(field, array, start + i);
         if (!value) return -1;

@@ -14,13 +14,27 @@ static bool is_ascii(const char *bytes, Py_ssize_t size)
     return !(seen & 0x8080808080808080U);
 }
 
-static PyObject *read_string(const char *bytes, Py_ssize_t size)
+static inline PyObject *read_string(const char *bytes, Py_ssize_t size)
 {
     /* Spark too lets malformed text through, with replacement characters. */
     if (size < 2 || !is_ascii(bytes, size)) return PyUnicode_DecodeUTF8(bytes, size, "replace");
     PyObject *text = PyUnicode_New(size, 127);
     if (text) memcpy(PyUnicode_1BYTE_DATA(text), bytes, (size_t)size);
     return text;
+}
+
+int volley_read_strings(const volley_field *field, const struct ArrowArray *array, int64_t start,
+                        int64_t count, PyObject **out)
+{
+    int width = field->type.width;
+    const char *bytes = array->buffers[2] ? array->buffers[2] : "";
+    for (int64_t i = 0, from = volley_offset_at(array, width, start), to; i < count; i++, from = to) {
+        to = volley_offset_at(array, width, start + i + 1);
+        PyObject *value = read_string(bytes + from, to - from);
+        if (!value) return -1;
+        Py_XSETREF(out[i], value);
+    }
+    return 0;
 }
 
 static PyObject *read_decimal(const volley_field *field, const void *value)

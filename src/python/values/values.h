@@ -81,6 +81,9 @@ extern PyObject *volley_misfit_class;
 
 PyObject *volley_read_value(const volley_field *field, const struct ArrowArray *array, int64_t row);
 PyObject *volley_read_time(const volley_field *field, int64_t value);
+/* Replaces `count` objects, one or more, with rows that are not null. */
+int volley_read_strings(const volley_field *field, const struct ArrowArray *array, int64_t start,
+                        int64_t count, PyObject **out);
 
 /* The dtype in which pandas holds these rows. It is object where float64 would alter an integer. */
 PyArray_Descr *volley_numpy_type(const volley_field *field, const struct ArrowArray *array, int64_t start,
