@@ -4,7 +4,7 @@
 
 #include "model/forest/plan.h"
 
-enum { DIGITS = 8, DIGIT_VALUES = 256 };
+enum { DIGIT_BITS = 12, DIGIT_VALUES = 1 << DIGIT_BITS };
 
 typedef struct {
     uint64_t key;
@@ -22,18 +22,18 @@ static uint64_t key_of(double cut)
 /* A radix sort, as qsort would take most of a model's loading time. Returns the array that is sorted. */
 static entry *sort(entry *entries, entry *spare, size_t count)
 {
-    uint32_t starts[DIGITS][DIGIT_VALUES] = {0};
-    for (size_t i = 0; i < count; i++)
-        for (int d = 0; d < DIGITS; d++) starts[d][(uint8_t)(entries[i].key >> 8 * d)]++;
-    for (int d = 0; count && d < DIGITS; d++) {
-        if (starts[d][(uint8_t)(entries[0].key >> 8 * d)] == count) continue;
+    uint64_t varying = 0;
+    for (size_t i = 0; i < count; i++) varying |= entries[i].key ^ entries[0].key;
+    for (int shift = varying ? __builtin_ctzll(varying) : 64; shift < 64; shift += DIGIT_BITS) {
+        uint32_t starts[DIGIT_VALUES] = {0};
+        for (size_t i = 0; i < count; i++) starts[(entries[i].key >> shift) % DIGIT_VALUES]++;
         for (uint32_t value = 0, start = 0; value < DIGIT_VALUES; value++) {
-            uint32_t size = starts[d][value];
-            starts[d][value] = start;
+            uint32_t size = starts[value];
+            starts[value] = start;
             start += size;
         }
         for (size_t i = 0; i < count; i++)
-            spare[starts[d][(uint8_t)(entries[i].key >> 8 * d)]++] = entries[i];
+            spare[starts[(entries[i].key >> shift) % DIGIT_VALUES]++] = entries[i];
         entry *sorted = spare;
         spare = entries;
         entries = sorted;

@@ -94,7 +94,7 @@ static bool read_string(parser *p, const uint8_t **data, uint32_t *size)
     return skip(p, *size);
 }
 
-static bool read_value(parser *p, bool has_key, int depth);
+static bool read_value(parser *p, bool is_member, int depth);
 
 static bool read_container(parser *p, volley_ubj *value, int depth)
 {
@@ -118,12 +118,12 @@ static bool read_container(parser *p, volley_ubj *value, int depth)
     return true;
 }
 
-static bool read_value(parser *p, bool has_key, int depth)
+static bool read_value(parser *p, bool is_member, int depth)
 {
     volley_ubj value = {0};
     size_t place = p->values->size;
     if (depth > MAX_DEPTH || place / sizeof value > MAX_VALUES) return false;
-    if ((has_key && !read_string(p, &value.key, &value.key_size)) || !skip(p, 1)) return false;
+    if ((is_member && !read_string(p, &value.key, &value.key_size)) || !skip(p, 1)) return false;
     p->out_of_memory = !volley_buffer_extend(p->values, sizeof value);
     if (p->out_of_memory) return false;
     value.marker = (char)p->at[-1];
@@ -157,12 +157,18 @@ const volley_ubj *volley_ubj_first(const volley_ubj *container)
     return container ? container + 1 : NULL;
 }
 
+static inline bool has_key(const volley_ubj *item, const char *key, size_t size)
+{
+    return item->key_size == size &&
+           (!size || (*item->key == (uint8_t)*key && !memcmp(item->key, key, size)));
+}
+
 const volley_ubj *volley_ubj_member(const volley_ubj *object, const char *key)
 {
     if (!object || object->marker != '{') return NULL;
     size_t size = strlen(key);
     for (const volley_ubj *item = object + 1; item < volley_ubj_next(object); item = volley_ubj_next(item))
-        if (item->key_size == size && memcmp(item->key, key, size) == 0) return item;
+        if (has_key(item, key, size)) return item;
     return NULL;
 }
 
@@ -180,15 +186,24 @@ bool volley_ubj_text(const volley_ubj *value, char *out, size_t size)
     return true;
 }
 
+static inline void read_integers(int marker, const uint8_t *data, size_t count, int64_t *restrict out)
+{
+    for (size_t i = 0; i < count; i++) out[i] = integer_at(marker, data + i * (size_t)number_size(marker));
+}
+
 bool volley_ubj_integers(const volley_ubj *array, size_t count, int64_t *out)
 {
     if (!array || array->marker != '[' || array->count != count) return false;
     if (array->item_marker) {
-        size_t size = (size_t)number_size(array->item_marker);
-        for (size_t i = 0; i < count; i++)
-            out[i] =
-                is_integer(array->item_marker) ? integer_at(array->item_marker, array->data + i * size) : 0;
-        return !count || is_integer(array->item_marker);
+        if (!is_integer(array->item_marker)) return !count;
+        /* A constant marker turns each read into one move. */
+        if (array->item_marker == 'l')
+            read_integers('l', array->data, count, out);
+        else if (array->item_marker == 'U')
+            read_integers('U', array->data, count, out);
+        else
+            read_integers(array->item_marker, array->data, count, out);
+        return true;
     }
     for (size_t i = 0; i < count; i++) {
         const volley_ubj *item = array + 1 + i;
@@ -214,17 +229,22 @@ bool volley_ubj_reals(const volley_ubj *array, size_t count, double *out)
     return true;
 }
 
-static bool is_among(const uint8_t *key, size_t size, const char *known)
+/* The words after the item's key, or NULL if it is not among them. */
+static const char *after_key(const volley_ubj *item, const char *words)
 {
-    for (const char *word = known, *end; (end = strchr(word, ' ')); word = end + 1)
-        if ((size_t)(end - word) == size && memcmp(word, key, size) == 0) return true;
-    return false;
+    for (const char *end; (end = strchr(words, ' ')); words = end + 1)
+        if (has_key(item, words, (size_t)(end - words))) return end + 1;
+    return NULL;
 }
 
 const volley_ubj *volley_ubj_stranger(const volley_ubj *object, const char *known)
 {
     if (!object || object->marker != '{') return NULL;
-    for (const volley_ubj *item = object + 1; item < volley_ubj_next(object); item = volley_ubj_next(item))
-        if (!is_among(item->key, item->key_size, known)) return item;
+    const char *rest = known; /* keys usually come in the same order */
+    for (const volley_ubj *item = object + 1; item < volley_ubj_next(object); item = volley_ubj_next(item)) {
+        rest = after_key(item, rest);
+        if (!rest) rest = after_key(item, known);
+        if (!rest) return item;
+    }
     return NULL;
 }
