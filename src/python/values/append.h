@@ -20,6 +20,15 @@ static inline void *volley_room(volley_buffer *buffer, size_t size)
     return buffer->data + buffer->size;
 }
 
+static inline int volley_append_bytes(volley_buffer *out, const char *bytes, size_t size)
+{
+    void *room = volley_room(out, size);
+    if (!room) return -1;
+    memcpy(room, bytes, size);
+    out->size += size;
+    return 0;
+}
+
 static inline int volley_append_bits(volley_buffer *bits, int64_t start, int64_t count, bool value)
 {
     size_t more = (size_t)(start + count + 7) / 8 - bits->size;

@@ -73,8 +73,6 @@ static int write_boxed(const volley_field *field, volley_builder *out, const ele
 static int write_object(const volley_field *field, volley_builder *out, const elements *in, const char *item)
 {
     PyObject *value = *(PyObject *const *)item;
-    if (value && PyUnicode_CheckExact(value) && field->type.kind == VOLLEY_TYPE_STRING)
-        return volley_write_bytes(field, out, value);
     /* Only an array can lead back to itself. */
     if (!value || PyArray_Check(value)) return write_boxed(field, out, in, item);
     Py_INCREF(value);
@@ -83,13 +81,31 @@ static int write_object(const volley_field *field, volley_builder *out, const el
     return result;
 }
 
+static inline bool is_ascii_string(PyObject *value)
+{
+    return value && PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value);
+}
+
+/* What volley_write_value does with one, with none of its questions. */
+static inline int write_ascii(volley_builder *out, PyObject *text)
+{
+    if (volley_append_bytes(&out->bytes, PyUnicode_DATA(text), (size_t)PyUnicode_GET_LENGTH(text)) < 0)
+        return -1;
+    return volley_append_offset(out, 8, (int64_t)out->bytes.size);
+}
+
 static int write_elements(const volley_field *field, volley_builder *out, const elements *in)
 {
     if (has_same_bytes(field, in)) return copy_bytes(out, in);
     char kind = PyArray_DESCR(in->array)->kind;
     int result = 0;
     const char *item = in->data;
+    bool is_text = kind == 'O' && field->type.kind == VOLLEY_TYPE_STRING && field->type.width == 8;
     for (npy_intp i = 0; result == 0 && i < in->count; i++, item += in->stride) {
+        if (is_text && is_ascii_string(*(PyObject *const *)item)) {
+            result = write_ascii(out, *(PyObject *const *)item);
+            continue;
+        }
         switch (kind) {
         case 'f': result = volley_write_real(field, out, volley_load_real(item, in->width, 0)); break;
         case 'i': result = volley_write_integer(field, out, volley_load_integer(item, in->width, 0)); break;

@@ -3,27 +3,18 @@
 
 #include "functions/shortest.h"
 
-static int add(volley_buffer *out, const char *bytes, size_t size)
-{
-    void *room = volley_room(out, size);
-    if (!room) return -1;
-    memcpy(room, bytes, size);
-    out->size += size;
-    return 0;
-}
-
 static int add_word(volley_buffer *out, const char *word)
 {
-    return add(out, word, strlen(word));
+    return volley_append_bytes(out, word, strlen(word));
 }
 
 static int add_string(volley_buffer *out, PyObject *text)
 {
     if (PyUnicode_IS_COMPACT_ASCII(text))
-        return add(out, PyUnicode_DATA(text), (size_t)PyUnicode_GET_LENGTH(text));
+        return volley_append_bytes(out, PyUnicode_DATA(text), (size_t)PyUnicode_GET_LENGTH(text));
     Py_ssize_t size;
     const char *bytes = PyUnicode_AsUTF8AndSize(text, &size);
-    return bytes ? add(out, bytes, (size_t)size) : -1;
+    return bytes ? volley_append_bytes(out, bytes, (size_t)size) : -1;
 }
 
 /* Consumes `text`, which may be NULL. */
@@ -37,7 +28,7 @@ static int add_taking(volley_buffer *out, PyObject *text)
 static int add_java_double(volley_buffer *out, double value)
 {
     char text[VOLLEY_NUMBER_ROOM];
-    return add(out, text, (size_t)(volley_print_real(text, value, false) - text));
+    return volley_append_bytes(out, text, (size_t)(volley_print_real(text, value, false) - text));
 }
 
 static int add_java_text(volley_buffer *out, PyObject *value);
@@ -83,7 +74,7 @@ static int add_binary(volley_buffer *out, PyObject *value)
 {
     Py_buffer view;
     if (!is_bytes(value) || PyObject_GetBuffer(value, &view, PyBUF_SIMPLE) < 0) return -1;
-    int result = add(out, view.buf, (size_t)view.len);
+    int result = volley_append_bytes(out, view.buf, (size_t)view.len);
     PyBuffer_Release(&view);
     return result;
 }

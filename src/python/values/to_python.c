@@ -14,10 +14,11 @@ static bool is_ascii(const char *bytes, Py_ssize_t size)
     return !(seen & 0x8080808080808080U);
 }
 
-static inline PyObject *read_string(const char *bytes, Py_ssize_t size)
+static inline PyObject *read_string(const char *bytes, Py_ssize_t size, bool is_known_ascii)
 {
     /* Spark too lets malformed text through, with replacement characters. */
-    if (size < 2 || !is_ascii(bytes, size)) return PyUnicode_DecodeUTF8(bytes, size, "replace");
+    if (size < 2 || !(is_known_ascii || is_ascii(bytes, size)))
+        return PyUnicode_DecodeUTF8(bytes, size, "replace");
     PyObject *text = PyUnicode_New(size, 127);
     if (text) memcpy(PyUnicode_1BYTE_DATA(text), bytes, (size_t)size);
     return text;
@@ -28,9 +29,11 @@ int volley_read_strings(const volley_field *field, const struct ArrowArray *arra
 {
     int width = field->type.width;
     const char *bytes = array->buffers[2] ? array->buffers[2] : "";
-    for (int64_t i = 0, from = volley_offset_at(array, width, start), to; i < count; i++, from = to) {
+    int64_t from = volley_offset_at(array, width, start);
+    bool all_ascii = is_ascii(bytes + from, volley_offset_at(array, width, start + count) - from);
+    for (int64_t i = 0, to; i < count; i++, from = to) {
         to = volley_offset_at(array, width, start + i + 1);
-        PyObject *value = read_string(bytes + from, to - from);
+        PyObject *value = read_string(bytes + from, to - from, all_ascii);
         if (!value) return -1;
         Py_XSETREF(out[i], value);
     }
@@ -142,7 +145,7 @@ static PyObject *read_run(const volley_field *field, const struct ArrowArray *ar
             field->children, array->children[0], start, count);
 
     const char *bytes = count ? (const char *)array->buffers[2] + start : "";
-    if (field->type.kind == VOLLEY_TYPE_STRING) return read_string(bytes, count);
+    if (field->type.kind == VOLLEY_TYPE_STRING) return read_string(bytes, count, false);
     return field->dialect->bytearrays ? PyByteArray_FromStringAndSize(bytes, count)
                                       : PyBytes_FromStringAndSize(bytes, count);
 }
