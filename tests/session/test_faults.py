@@ -1,6 +1,7 @@
 """UDFs that crash, hang or flood, and drivers that are interrupted or killed."""
 
 import gzip
+import resource
 import subprocess
 import sys
 import threading
@@ -141,3 +142,18 @@ def test_a_damaged_compressed_file_is_named(spark, tmp_path, format, damage):
     (tmp_path / "bad.gz").write_bytes(whole[:half] + (b"" if damage == "cut short" else whole[:half:-1]))
     with pytest.raises(PySparkException, match=r"bad\.gz"):
         spark.read.format(format).load(str(tmp_path)).collect()
+
+
+def test_a_table_is_not_replaced_when_there_is_no_room_for_its_schema(tmp_path):
+    with volley.session({"spark.sql.warehouse.dir": str(tmp_path)}) as spark:
+        spark.range(1).write.saveAsTable("t", "json")
+        before, limits = sorted(tmp_path.iterdir()), resource.getrlimit(resource.RLIMIT_FSIZE)
+        described = spark.range(1).select(F.lit(5).alias("other", metadata={"about": "x" * 2**21}))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, limits[1]))
+        try:
+            with pytest.raises(PySparkException, match=r"cannot write .*t: File too large"):
+                described.write.saveAsTable("t", "json", "overwrite")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert spark.table("t").collect() == [(0,)]
+        assert sorted(tmp_path.iterdir()) == before

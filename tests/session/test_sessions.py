@@ -41,6 +41,12 @@ def test_two_sessions_share_nothing_and_leave_nothing(spark, tmp_path):
     assert spark.range(2).select(F.sum("id")).collect() == [(1,)]
 
 
+def test_a_with_block_stops_its_session():
+    with volley.session() as spark:
+        assert spark.range(2).count() == 2
+    assert spark.is_stopped
+
+
 def test_an_action_inside_a_streamed_loop_does_not_deadlock(spark):
     df = spark.range(10**12).mapInPandas(lambda batches: batches, "id long")
     counts = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import weakref
 from functools import wraps
-from typing import Any
+from typing import Any, Self
 
 import pyspark.sql
 from pyspark.sql.connect.dataframe import DataFrame
@@ -72,6 +72,12 @@ class EmbeddedSession(SparkSession):
         df._plan.volley_frame = frame = resolve(Request(self._state), relation)
         self._state.catalog.bound[relation.common.plan_id] = frame
         return df
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
 
     def stop(self) -> None:
         super().stop()

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pyspark.sql.types import StructType
 
+from volley.files.locations import writing
 from volley.plan.errors import refused
 
 _FORMAT_VERSION = 1
@@ -31,7 +35,9 @@ class SavedTable:
         schema = StructType.fromJson(note["schema"])
         return SavedTable(folder, note["format"], schema, note["partition_by"], note["options"])
 
-    def record(self) -> None:
+    @contextmanager
+    def recorded(self) -> Iterator[None]:
+        """Around the writing of the rows. The note comes first, so that a full disk cannot part them."""
         note = {
             "version": _FORMAT_VERSION,
             "format": self.format,
@@ -39,9 +45,15 @@ class SavedTable:
             "partition_by": self.partition_by,
             "options": self.options,
         }
-        unfinished = _note_of(self.folder).with_suffix(".new")
-        unfinished.write_text(json.dumps(note))
-        unfinished.replace(_note_of(self.folder))
+        unfinished = _note_of(self.folder).with_suffix(f".{uuid.uuid4().hex[:8]}")
+        try:
+            with writing(str(self.folder)):
+                unfinished.parent.mkdir(parents=True, exist_ok=True)
+                unfinished.write_text(json.dumps(note))
+            yield
+            unfinished.replace(_note_of(self.folder))
+        finally:
+            unfinished.unlink(missing_ok=True)
 
     def forget(self) -> None:
         _note_of(self.folder).unlink()

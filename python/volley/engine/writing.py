@@ -118,11 +118,13 @@ def save_table(
         frame.plan, [*(c for c in frame.columns if (c, c.name) not in [(k, k.name) for k in keys]), *keys]
     )
     format = format or request.conf["spark.sql.sources.default"]
-    # A folder that is no table is somebody else's, and is never replaced.
     whole = options if format == "delta" else options | {"partitionOverwriteMode": "static"}
-    write_path(request, frame, format, str(folder), "overwrite" if existing else "error", partition_by, whole)
     readable = {key: value for key, value in options.items() if key.lower() not in _ONLY_FOR_WRITING}
-    SavedTable(folder, format, frame.schema, [key.name for key in keys], readable).record()
+    with SavedTable(folder, format, frame.schema, [key.name for key in keys], readable).recorded():
+        # A folder that is no table is somebody else's, and is never replaced.
+        write_path(
+            request, frame, format, str(folder), "overwrite" if existing else "error", partition_by, whole
+        )
 
 
 _ONLY_FOR_WRITING = (

@@ -61,7 +61,7 @@ def frame_of(blocks: Sequence[Block], labels: pd.Index, rows: int) -> pd.DataFra
 
 
 def forget_accessors(data: pd.Series | pd.DataFrame) -> None:
-    """pandas 2 caches these in a cycle, which would keep dozens of batches until the next garbage collection."""
+    """pandas 2 caches these in a cycle, which would keep dozens of batches until a garbage collection."""
     cached = vars(data)
     for column in cached.get("_item_cache", {}).values():
         forget_accessors(column)
