@@ -97,3 +97,22 @@ def test_many_groups(spark):
 
 def test_no_rows_give_no_result(readings, mean_udf):
     assert readings.filter("v < 0").select(mean_udf("v")).collect() == []
+
+
+@pytest.mark.departure("Spark's windows are read-only, or share their values")
+def test_a_change_to_one_window_does_not_show_in_the_next(spark):
+    @pandas_udf("double")
+    def lowered(values: pd.Series) -> float:
+        values -= 1
+        return values.sum()
+
+    @pandas_udf("double")
+    def added(vectors: pd.Series) -> float:
+        total = vectors.iloc[0]
+        for vector in vectors.iloc[1:]:
+            total += vector
+        return total[0]
+
+    value, last_three = F.col("id") + 1.0, Window.orderBy("id").rowsBetween(-2, 0)
+    df = spark.range(5).select("id", lowered(value).over(last_three), added(F.array(value)).over(last_three))
+    assert sorted(df.collect()) == [(0, 0, 1), (1, 1, 3), (2, 3, 6), (3, 6, 9), (4, 9, 12)]

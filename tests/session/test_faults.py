@@ -92,6 +92,18 @@ def test_a_killed_driver_leaves_no_worker_and_no_file(tmp_path):
     assert not [file for file in set(Path("/dev/shm").iterdir()) - shared_memory if "volley" in file.name]
 
 
+@pytest.mark.parametrize("ending", ["", "spark.stop()"])
+def test_a_script_ends_with_rows_unread(tmp_path, ending):
+    script = f"""
+import volley
+spark = volley.session({{"volley.temp.dir": "{tmp_path}"}})
+rows = spark.range(10**7).mapInArrow(lambda batches: batches, "id long").toLocalIterator()
+print(next(rows).id)
+{ending}"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60, check=True)
+    assert (ended.stdout, ended.stderr, list(tmp_path.iterdir())) == (b"0\n", b"", [])
+
+
 def test_prints_and_logs_reach_the_user_in_any_volume(spark, capfd):
     @F.udf("long")
     def chatty(x):

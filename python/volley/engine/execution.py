@@ -126,6 +126,8 @@ class Execution:
         is_interrupted = self._cancelled or isinstance(sys.exception(), KeyboardInterrupt)
         self._cancelled = True
         self._room.release()
+        if sys.is_finalizing():  # no other thread runs any more, and workers die with this process
+            return
         if is_interrupted:
             ender = threading.Thread(target=end, name="volley-query-end", daemon=True)
             ender.start()

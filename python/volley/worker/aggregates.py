@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise, repeat
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,15 @@ from volley.worker.library import Library
 
 
 def _windows(
-    library: Library, groups: Iterator[Any], starts: Sequence[int], first: pa.Array, end: pa.Array
+    library: Library, array: pa.Array, position: int, starts: Sequence[int], first: pa.Array, end: pa.Array
 ) -> Iterator[Any]:
     """The slice of its group that each row sees."""
     firsts, ends = first.to_numpy(), end.to_numpy()
     return chain.from_iterable(
-        map(library.window, repeat(group), map(slice, firsts[start:stop].tolist(), ends[start:stop].tolist()))
-        for group, (start, stop) in zip(groups, pairwise(starts), strict=True)
+        library.windows(
+            array[start:stop], position, map(slice, firsts[start:stop].tolist(), ends[start:stop].tolist())
+        )
+        for start, stop in pairwise(starts)
     )
 
 
@@ -41,11 +43,11 @@ class AggregateRunner(Runner):
         job, function, library = self._job, self._functions[call], self._libraries[call]
         frame = job.frames[call] if job.shape == "window" else None
         arguments = [
-            library.column_groups(batch.column(column), position, starts)
+            _windows(library, batch.column(column), position, starts, *map(batch.column, frame))
+            if frame
+            else library.column_groups(batch.column(column), position, starts)
             for position, column in enumerate(function.arguments)
         ]
-        if frame:
-            arguments = [_windows(library, groups, starts, *map(batch.column, frame)) for groups in arguments]
         count = len(batch) if frame else len(starts) - 1
         results = Builder(function.result, library.dialect)
 

@@ -88,8 +88,8 @@ class ArrowLibrary(Library):
     def frame_groups(self, batch: pa.RecordBatch, starts: Sequence[int]) -> Iterator[pa.Table]:
         return _cut(pa.Table.from_batches([self.frame(batch)]), starts)
 
-    def window(self, group: pa.Array, rows: slice) -> pa.Array:
-        return group[rows]
+    def windows(self, group: pa.Array, position: int, frames: Iterator[slice]) -> Iterator[pa.Array]:
+        return map(self._shown(group).__getitem__, frames)
 
     def key_reader(self, array: pa.Array) -> Callable[[int], Any]:
         reader: Callable[[int], Any] = self._shown(array).__getitem__

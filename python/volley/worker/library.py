@@ -39,8 +39,8 @@ class Library(ABC):
     def frame_groups(self, batch: pa.RecordBatch, starts: Sequence[int]) -> Iterator[Any]: ...
 
     @abstractmethod
-    def window(self, group: Any, rows: slice) -> Any:
-        """Some rows of what `column_groups` gave."""
+    def windows(self, group: pa.Array, position: int, frames: Iterator[slice]) -> Iterator[Any]:
+        """Rows of one group. What a function does to one window never shows in another."""
 
     @abstractmethod
     def key_reader(self, array: pa.Array) -> Callable[[int], Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -134,8 +134,13 @@ class PandasLibrary(Library):
         sources = [self._source(array) for array in batch.columns]
         return _frames(sources, self._labels(tuple(batch.schema.names)), starts)
 
-    def window(self, group: pd.Series, rows: slice) -> pd.Series:
-        return slice_of(group, rows)
+    def windows(self, group: pa.Array, position: int, frames: Iterator[slice]) -> Iterator[pd.Series]:
+        source, name = self._source(group), f"_{position}"
+        if not types.is_nested(group.type):
+            return map(partial(slice_of, series_of(source.rows(0, len(group)), name)), frames)
+        # These cells can be changed too, so each window gets its own.
+        places = (range(len(group))[rows] for rows in frames)
+        return (series_of(source.rows(rows.start, len(rows)), name, rows.start) for rows in places)
 
     def key_reader(self, array: pa.Array) -> Callable[[int], Any]:
         return self._source(array).key

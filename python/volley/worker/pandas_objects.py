@@ -19,6 +19,8 @@ from pandas.core.internals.managers import BlockManager, SingleBlockManager
 # A matrix with a line for each of its columns, or one extension array; and where those columns stand.
 Block = tuple[Any, BlockPlacement]
 
+_COPIES_ON_WRITE = not pd.__version__.startswith("2.")
+
 
 def block_of(values: Any, positions: Sequence[int]) -> Block:
     return maybe_coerce_values(values), BlockPlacement(list(positions))
@@ -35,8 +37,9 @@ def _around(manager: SingleBlockManager, name: object) -> pd.Series:
     return series
 
 
-def series_of(values: Any, name: str) -> pd.Series:
-    return _around(SingleBlockManager.from_array(values, pd.RangeIndex._simple_new(range(len(values)))), name)
+def series_of(values: Any, name: str, first: int = 0) -> pd.Series:
+    index = pd.RangeIndex._simple_new(range(first, first + len(values)))
+    return _around(SingleBlockManager.from_array(values, index), name)
 
 
 def series_of_groups(values: Any, name: str, starts: Sequence[int]) -> Iterator[pd.Series]:
@@ -50,8 +53,11 @@ def series_of_groups(values: Any, name: str, starts: Sequence[int]) -> Iterator[
 
 
 def slice_of(series: pd.Series, rows: slice) -> pd.Series:
-    """series.iloc[rows]"""
-    return _around(series._mgr.get_slice(rows), series._name)
+    """series.iloc[rows], which may be changed without changing `series`."""
+    part = series._mgr.get_slice(rows)
+    if not _COPIES_ON_WRITE:
+        part.blocks[0].values = part.blocks[0].values.copy()
+    return _around(part, series._name)
 
 
 def frame_of(blocks: Sequence[Block], labels: pd.Index, rows: int) -> pd.DataFrame:

@@ -20,6 +20,7 @@ from volley.plan.relations.lifting import compute, lift
 from volley.plan.relations.project import project
 from volley.plan.relations.scalar_udfs import Inputs, as_arguments, described
 from volley.plan.relations.settled import reads_places, sorted_by
+from volley.plan.relations.window_order import in_window_order
 from volley.plan.render import misplaced
 from volley.plan.resolve import Item
 from volley.plan.steps import Execution, Step, Stream, arrow_schema
@@ -194,6 +195,8 @@ def _with_calls(plan: Plan, calls: Mapping[Expr, Column], keys: Mapping[Expr, Co
             udfs[column] = call.with_args(args)
         elif isinstance(call, E.AggregateCall):
             built_in[column] = call.with_args(args)
+    if udfs or any(call.ordered for call in built_in.values()):
+        source = in_window_order(source)
     if not udfs:
         return Aggregate(source, plan.keys, built_in, sets)
     if built_in:

@@ -17,6 +17,7 @@ from volley.plan.relations.lifting import compute
 from volley.plan.relations.order import Repartition, Sort, explicit_partition, is_coalesced, partitioner
 from volley.plan.relations.scalar_udfs import described
 from volley.plan.relations.sources import columns_of
+from volley.plan.relations.window_order import in_window_order
 from volley.plan.resolve import Resolver, Scope
 from volley.plan.steps import Execution, Step, Stream, arrow_schema
 from volley.plan.udf_calls import check_field_names
@@ -108,7 +109,7 @@ def map_groups(scope: Scope, inputs: Sequence[tuple[Frame, Sequence[S.Syntax]]],
     sides = []
     for side, (frame, _) in enumerate(inputs):
         plan, columns = compute(frame.plan, [pair[side] for pair in unified])
-        sides.append(Side(gathered(plan, columns), frame.columns, tuple(columns)))
+        sides.append(Side(gathered(in_window_order(plan), columns), frame.columns, tuple(columns)))
     return _frame_udf(udf, sides, grouped=True)
 
 

@@ -72,6 +72,13 @@ def carried(plan: Plan, find: Callable[[Plan], Column | None]) -> tuple[Plan, Co
     return (plan if inner is plan.input else dataclasses.replace(plan, input=inner)), column
 
 
+def replaced(plan: Plan, old: Plan, new: Plan) -> Plan:
+    if plan is old:
+        return new
+    assert isinstance(plan, Unary)
+    return dataclasses.replace(plan, input=replaced(plan.input, old, new))
+
+
 def partitioner(plan: Plan) -> Plan:
     """The relation that last decided where the rows of `plan` are."""
     while isinstance(plan, RowWise) and not isinstance(plan, Repartition):

@@ -19,6 +19,7 @@ from volley.plan.lowering import Lowering
 from volley.plan.nodes import Plan, SqlPlan, Unary, select_list
 from volley.plan.relations.computed import numbered
 from volley.plan.relations.conform import matched_by_name
+from volley.plan.relations.window_order import in_window_order
 from volley.plan.types import contains, quoted
 
 Operator = Literal["UNION", "INTERSECT", "EXCEPT"]
@@ -115,7 +116,8 @@ def drop_duplicates(frame: Frame, names: Sequence[str]) -> Frame:
             )
     keys = tuple(dict.fromkeys(column for name in names for column in frame.named(name)))
     _require_comparable(keys)
-    plan, ordinal = numbered(frame.plan) if frame.plan.ordered else (frame.plan, None)
+    plan = frame.plan if set(keys).issuperset(frame.columns) else in_window_order(frame.plan)
+    plan, ordinal = numbered(plan) if plan.ordered else (plan, None)
     return frame.derive(Distinct(plan, keys, ordinal))
 
 

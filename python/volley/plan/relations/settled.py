@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from volley.plan import expressions as E
 from volley.plan.frame import Frame
-from volley.plan.nodes import Plan, Unary
+from volley.plan.nodes import Plan
 from volley.plan.relations.computed import numbered
 from volley.plan.relations.frame_udfs import FrameUdf
 from volley.plan.relations.gather import Gathered
@@ -19,6 +19,7 @@ from volley.plan.relations.order import (
     carried,
     explicit_partition,
     partitioner,
+    replaced,
     stable_sort,
 )
 
@@ -56,7 +57,7 @@ def _settled(plan: Plan, columns: Sequence[E.Column]) -> Plan:
     if isinstance(source, _Settled) or (is_repeatable and not isinstance(source, Repartition)):
         return plan
     if twin := _over_settled_input(source, columns):
-        return _replaced(plan, source, twin)
+        return replaced(plan, source, twin)
     # A repartition puts its rows in another order once something asks for their partitions, so this asks.
     plan, partition = explicit_partition(plan) or (plan, None)
     source = partitioner(plan)
@@ -81,12 +82,5 @@ def _over_settled_input(source: Plan, columns: Sequence[E.Column]) -> Plan | Non
         return replace(source, input=_settled(source.input, columns))
     if isinstance(source, Repartition) and source.count == 1 and source.provides().issuperset(columns):
         rows = _settled(source.input, columns)
-        return replace(source, input=rows, arranged=_replaced(source.arranged, source.input, rows))
+        return replace(source, input=rows, arranged=replaced(source.arranged, source.input, rows))
     return None
-
-
-def _replaced(plan: Plan, old: Plan, new: Plan) -> Plan:
-    if plan is old:
-        return new
-    assert isinstance(plan, Unary)
-    return replace(plan, input=_replaced(plan.input, old, new))
