@@ -51,14 +51,55 @@ int64_t volley_split_lines(volley_text text, bool trims, int64_t *offsets, char 
     return count;
 }
 
+/* The quote that closes the one at `at`, or else `end`. */
+static const char *closing_quote(const char *at, const char *end)
+{
+    char quote = *at;
+    at = find(at + 1, end, quote);
+    while (end - at > 1 && at[1] == quote) at = find(at + 2, end, quote);
+    return at;
+}
+
+static bool ends_line(char byte)
+{
+    return byte == '\n' || byte == '\r';
+}
+
 bool volley_ends_in_quotes(volley_text text, char separator, char quote)
 {
     const char *end = text.data + text.size;
     for (const char *at = find(text.data, end, quote); at < end; at = find(at + 1, end, quote)) {
-        if (at > text.data && at[-1] != separator && at[-1] != '\n' && at[-1] != '\r') continue;
-        at = find(at + 1, end, quote);
-        while (end - at > 1 && at[1] == quote) at = find(at + 2, end, quote);
+        if (at > text.data && at[-1] != separator && !ends_line(at[-1])) continue;
+        at = closing_quote(at, end);
         if (at == end) return true;
     }
     return false;
+}
+
+static bool is_padding(char byte, const volley_csv_marks *marks)
+{
+    return (byte == ' ' || byte == '\t') && byte != marks->separator;
+}
+
+char *volley_without_ignored(volley_text text, const volley_csv_marks *marks, char *out)
+{
+    const char *at = text.data, *end = at + text.size;
+    while (at < end) {
+        if ((uint8_t)*at == marks->comment && (at == text.data || ends_line(at[-1])))
+            while (at < end && !ends_line(*at)) at++;
+        while (marks->trims_start && at < end && is_padding(*at, marks)) at++;
+        const char *start = at;
+        if (at < end && (uint8_t)*at == marks->quote) {
+            at = closing_quote(at, end);
+            at += at < end;
+        }
+        const char *unquoted = at;
+        while (at < end && *at != marks->separator && !ends_line(*at)) at++;
+        const char *stop = at;
+        while (marks->trims_end && stop > unquoted && is_padding(stop[-1], marks)) stop--;
+        memcpy(out, start, (size_t)(stop - start));
+        out += stop - start;
+        if (at < end) *out++ = *at++;
+    }
+    return out;
 }

@@ -19,4 +19,13 @@ int64_t volley_split_lines(volley_text text, bool trims, int64_t *offsets, char 
  * only at the start of a cell, and two inside it are one. */
 bool volley_ends_in_quotes(volley_text text, char separator, char quote);
 
+typedef struct {
+    char separator;
+    int quote, comment; /* bytes, or -1 for none */
+    int trims_start, trims_end;
+} volley_csv_marks;
+
+/* Copies such CSV without its comments and the padding of its cells. Returns the end of the copy. */
+char *volley_without_ignored(volley_text text, const volley_csv_marks *marks, char *out);
+
 #endif

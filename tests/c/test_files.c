@@ -86,7 +86,10 @@ static void test_lines_are_counted_as_they_are_split(void)
         CHECK(offsets && bytes);
         bool is_open = text.size && text.data[text.size - 1] != '\n' && text.data[text.size - 1] != '\r';
         CHECK(volley_split_lines(text, i % 3, offsets, bytes) == ends + is_open);
-        volley_ends_in_quotes(text, ',', '"');
+        char *end = volley_without_ignored(text, &(volley_csv_marks){',', '"', -1, false, i % 2}, bytes);
+        CHECK(i % 2 ? end - bytes <= text.size : end - bytes == text.size);
+        CHECK(volley_ends_in_quotes(text, ',', '"') ==
+              volley_ends_in_quotes((volley_text){bytes, end - bytes}, ',', '"'));
         free(offsets);
         free(bytes);
         free((void *)text.data);

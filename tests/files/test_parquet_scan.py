@@ -1,3 +1,4 @@
+import itertools
 import re
 import subprocess
 import sys
@@ -194,3 +195,14 @@ def test_parquet_needs_no_other_library():
     code = "import sys, volley.files.parquet, volley.files.sinks, volley.files.sources; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"duckdb", "pandas", "pyspark"} & set(modules)
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_categoricals_beside_repetitive_strings(tmp_path, is_nested):
+    words = pa.array([f"{number:0200}" for number in range(60_000)])
+    codes = words.dictionary_encode()
+    other = pa.StructArray.from_arrays([codes], ["c"]) if is_nested else codes
+    path = put(tmp_path / "a", 20_000 if is_nested else None, region=["EU"] * len(words), other=other)
+    batches = list(itertools.islice(source(path).scan([0, 1], []), 100))
+    table = pa.Table.from_batches(batches).flatten()
+    assert (table[0].to_pylist(), table[1].to_pylist()) == (["EU"] * len(words), words.to_pylist())

@@ -272,3 +272,20 @@ def test_written_encoding_compression_and_no_rows(spark, written):
     assert written(frame.limit(0), "csv", header=True, lineSep="\r\n") == b"s\r\n"
     with pytest.raises(Exception, match="UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE"):
         written(frame.select(F.array("s")), "csv")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_an_inch_mark_opens_no_value(spark, file, ending):
+    lines = ['1,5" disk ', "#note,here", '2, " Smith , John" ', "3,  pad", '4,"x"', ""]
+    trims = {"ignoreLeadingWhiteSpace": True, "ignoreTrailingWhiteSpace": True}
+    frame = spark.read.csv(file(ending.join(lines)), comment="#", **trims)
+    assert rows(frame) == [("1", '5" disk'), ("2", " Smith , John"), ("3", "pad"), ("4", "x")]
+
+
+@pytest.mark.parametrize(
+    ("day", "options", "kind"),
+    [("01/02/2020", {"dateFormat": "dd/MM/yyyy"}, "string"), ("2020-02-01", {}, "timestamp")],
+)
+def test_dates_in_one_file_and_times_in_the_next(spark, file, day, options, kind):
+    frame = spark.read.csv([file(f"{day}\n" * 9), file("2020-01-01 10:00:00\n")], inferSchema=True, **options)
+    assert (frame.dtypes, frame.dropna().count()) == ([("_c0", kind)], 10)

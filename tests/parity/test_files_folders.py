@@ -66,7 +66,7 @@ def test_a_stated_schema_picks_widens_and_fills(spark, tmp_path):
 
 def test_merge_schema(spark, tmp_path):
     put(tmp_path / "1", a=[1])
-    put(tmp_path / "2", b=["x"], a=[2])
+    put(tmp_path / "2", b=["x"], A=[2])
     assert rows(spark.read.parquet(str(tmp_path))) == [(1,), (2,)]
     assert rows(spark.read.parquet(str(tmp_path), mergeSchema=True)) == [(1, None), (2, "x")]
 
@@ -263,3 +263,17 @@ def test_a_truncated_file_is_named(spark, tmp_path):
 def test_an_unknown_option_is_refused(spark, out):
     with pytest.raises(Exception, match="compresion"):
         spark.range(1).write.option("compresion", "gzip").parquet(str(out))
+
+
+@pytest.mark.parametrize(
+    "merges", [False, pytest.param(True, marks=pytest.mark.departure("Spark refuses to merge these"))]
+)
+def test_names_match_in_any_case_at_any_depth(spark, tmp_path, merges):
+    for name, value in ("x", 1), ("X", 2):
+        point, kind = {name: value}, pa.struct({name: pa.int64()})
+        maps = pa.array([None, [("k", point)]], pa.map_(pa.string(), kind))
+        put(tmp_path / str(value), **{name: [0, value]}, items=[None, [[point, None]]], by_key=maps)
+    frame = spark.read.parquet(str(tmp_path), mergeSchema=merges)
+    assert frame.columns == ["x", "items", "by_key"]
+    picked = frame.selectExpr("x", "items[0][0].x", "by_key.k.x", "items IS NULL")
+    assert sorted(picked.collect()) == [(0, None, None, True)] * 2 + [(1, 1, 1, False), (2, 2, 2, False)]

@@ -7,6 +7,9 @@ def split_lines(text: bytes, trims: bool, offsets: object, data: object, /) -> i
     """Fills the buffers of a large string array: room for two offsets more than `text` has line ends, and
     for as many bytes as it has. Counts the lines."""
 
+def without_ignored(
+    text: bytes, separator: bytes, quote: int, comment: int, trims_start: bool, trims_end: bool, /
+) -> bytes: ...
 def ends_in_quotes(text: bytes, separator: bytes, quote: bytes, /) -> bool: ...
 def is_plain_json(records: object, struct_type: object, news: object = ..., /) -> bool:
     """See src/files/plain_json.h."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -45,6 +46,8 @@ class Cells:
         }
         self._prefers_date = options.flag("preferDate", True)
         self._times = Times(options, settings)
+        of_dates, of_instants = self._times.patterns[pa.date32()], self._times.patterns[INSTANT]
+        self._dates_are_instants = not of_instants and re.fullmatch(r"(yyyy(-MM?(-dd?)?)?)?", of_dates or "")
         self._decimals: Callable[[pa.DataType], Formula] = cache(partial(_cast_to, settings))
 
     def present(self, cells: pa.Array, *, has_quotes: bool = True) -> pa.Array:
@@ -94,6 +97,8 @@ class Cells:
                 each for each in (numbers, moments, [pa.bool_()]) if kind.id in [t.id for t in each]
             )
             candidates = ladder[[each.id for each in ladder].index(kind.id) :]
+            if types.is_date(kind) and not self._dates_are_instants:
+                candidates = [kind]
         for candidate in candidates:
             if self._fit(cells[:16], candidate) and self._fit(cells, candidate):
                 if types.is_decimal(candidate):

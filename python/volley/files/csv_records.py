@@ -13,10 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from volley._native.files import ends_in_quotes
+from volley._native.files import ends_in_quotes, without_ignored
 from volley.errors import UnsupportedError
 from volley.files import lines
-from volley.files.arrays import text_array
 from volley.files.line_writer import CellStyle
 from volley.files.locations import Location
 
@@ -183,21 +182,12 @@ class Parser:
     def _without_ignored(self, data: bytes) -> bytes:
         """Drops comments and padding, where they are not inside quotes."""
         dialect = self._dialect
-        quote, separator, mark = (
-            f"\\x{ord(each or chr(0)):02x}" for each in (dialect.quote, self._separator, dialect.comment)
+        if not (dialect.comment or dialect.trims_start or dialect.trims_end):
+            return data
+        quote, comment = (ord(mark) if mark else -1 for mark in (dialect.quote, dialect.comment))
+        return without_ignored(
+            data, self._separator.encode(), quote, comment, dialect.trims_start, dialect.trims_end
         )
-        padding = " +" if self._separator == "\t" else r"[ \t]+"
-        for is_wanted, ignored in (
-            (dialect.comment, rf"()^{mark}[^\r\n]*"),
-            (dialect.trims_start, rf"(^|{separator}){padding}"),
-            (dialect.trims_end, rf"{padding}({separator}|\r|$)"),
-        ):
-            if is_wanted:
-                pattern = f"(?m)({quote}[^{quote}]*{quote})|{ignored}"
-                data = (
-                    pc.replace_substring_regex(text_array(data), pattern, r"\1\2")[0].as_buffer().to_pybytes()
-                )
-        return data
 
     def _table(
         self, data: bytes, width: int, columns: Sequence[int]

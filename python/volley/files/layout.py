@@ -150,7 +150,39 @@ def conform(array: pa.Array, wanted: pa.DataType) -> pa.Array:
             for position, field in zip(positions, wanted, strict=True)
         ]
         return pa.StructArray.from_arrays(children, fields=list(wanted), mask=array.is_null())
+    if is_any_list(array.type) and is_any_list(wanted) and types.is_nested(wanted.value_type):
+        lists = array.cast(pa.large_list(array.type.value_field))
+        items = conform(lists.values, wanted.value_type)
+        return _with_items(lists, pa.large_list(wanted.value_field), items).cast(wanted)
+    if types.is_map(array.type) and types.is_map(wanted):
+        fields = [wanted.key_field, wanted.item_field]
+        entries = [conform(array.values.field(at), field.type) for at, field in enumerate(fields)]
+        return _with_items(array, wanted, pa.StructArray.from_arrays(entries, fields=fields))
     return array.cast(wanted)
+
+
+def _with_items(runs: pa.Array, kind: pa.DataType, items: pa.Array) -> pa.Array:
+    return pa.Array.from_buffers(kind, len(runs), runs.buffers()[:2], runs.null_count, runs.offset, [items])
+
+
+def spelled_like(kind: pa.DataType, model: pa.DataType) -> pa.DataType:
+    """A session type, with the names that `model` has in another case."""
+    if types.is_struct(kind) and types.is_struct(model):
+        known = {field.name.lower(): field for field in model}
+        pairs = ((field, known.get(field.name.lower(), field)) for field in kind)
+        return pa.struct([(twin.name, spelled_like(field.type, twin.type)) for field, twin in pairs])
+    if types.is_map(kind) and types.is_map(model):
+        return pa.map_(
+            spelled_like(kind.key_type, model.key_type), spelled_like(kind.item_type, model.item_type)
+        )
+    if is_any_list(kind) and is_any_list(model):
+        return pa.large_list(spelled_like(kind.value_type, model.value_type))
+    return kind
+
+
+def count_dictionaries(kind: pa.DataType) -> int:
+    inner = (kind.field(child).type for child in range(kind.num_fields))
+    return 1 if types.is_dictionary(kind) else sum(map(count_dictionaries, inner))
 
 
 def batch_of(arrays: Sequence[pa.Array], schema: pa.Schema, rows: int) -> pa.RecordBatch:

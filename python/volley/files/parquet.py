@@ -38,7 +38,8 @@ class Reader(FormatReader):
                     self._first = None if parquet.content is None else parquet
                     merged = parquet.session_schema()
                 else:
-                    merged = pa.unify_schemas([merged, parquet.session_schema()])
+                    own = layout.spelled_like(pa.struct(parquet.session_schema()), pa.struct(merged))
+                    merged = pa.unify_schemas([merged, pa.schema(own)])
         return merged
 
     def row_count(self, file: DataFile) -> int:

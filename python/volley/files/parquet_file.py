@@ -77,15 +77,20 @@ class ParquetFile:
             return False
         chunks = {place: group.column(leaf) for place, leaf in leaves.items()}
         # Indices take less than this, and strings that are written out take more.
-        self._encoded = [
+        encoded = [
             place
             for place, chunk in chunks.items()
             if chunk.has_dictionary_page and chunk.total_uncompressed_size < 3 * chunk.num_values
         ]
-        if self._encoded:
-            self._schema = self.schema
-            self._reader = self._open(self.metadata, [leaves[place] for place in self._encoded])
-        return bool(self._encoded)
+        if not encoded:
+            return False
+        reader = self._open(self.metadata, [leaves[place] for place in encoded])
+        # It would keep categoricals as dictionaries too, which it cannot nest and which may be huge.
+        if layout.count_dictionaries(pa.struct(reader.schema_arrow)) > len(encoded):
+            return False
+        self._schema = self.schema
+        self._reader, self._encoded = reader, encoded
+        return True
 
     def _expanded(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         arrays = batch.columns

@@ -76,6 +76,22 @@ static PyObject *ends_in_quotes(PyObject *Py_UNUSED(module), PyObject *arguments
     return PyBool_FromLong(is_open);
 }
 
+static PyObject *without_ignored(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    volley_text text;
+    volley_csv_marks marks;
+    if (!PyArg_ParseTuple(arguments, "O&ciipp", as_text, &text, &marks.separator, &marks.quote,
+                          &marks.comment, &marks.trims_start, &marks.trims_end))
+        return NULL;
+    PyObject *kept = PyBytes_FromStringAndSize(NULL, text.size);
+    if (!kept) return NULL;
+    char *start = PyBytes_AS_STRING(kept);
+    PyThreadState *thread = PyEval_SaveThread();
+    char *end = volley_without_ignored(text, &marks, start);
+    PyEval_RestoreThread(thread);
+    return _PyBytes_Resize(&kept, end - start) < 0 ? NULL : kept;
+}
+
 static PyObject *is_plain_json(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     PyObject *texts, *wanted, *result = NULL;
@@ -260,6 +276,7 @@ int volley_py_add_files(PyObject *module)
     static PyMethodDef methods[] = {{"survey", survey, METH_O, NULL},
                                     {"split_lines", split_lines, METH_VARARGS, NULL},
                                     {"ends_in_quotes", ends_in_quotes, METH_VARARGS, NULL},
+                                    {"without_ignored", without_ignored, METH_VARARGS, NULL},
                                     {"is_plain_json", is_plain_json, METH_VARARGS, NULL},
                                     {"read_plain_cells", read_plain_cells, METH_VARARGS, NULL},
                                     {"expand_dictionary", expand_dictionary, METH_VARARGS, NULL},
