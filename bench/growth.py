@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -38,11 +39,9 @@ def inputs(rows: int, columns: int, groups: int, trees: int) -> tuple[str, str]:
 
 def peak_bytes(pid: int) -> int:
     """Of a process and all that it started, each at its largest."""
-    children = (
-        child for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
-    )
+    children = [child.pid for child in psutil.Process(pid).children()]
     own = int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
-    return own + sum(peak_bytes(int(child)) for child in children)
+    return own + sum(map(peak_bytes, children))
 
 
 def score_and_group(data: str, model: str) -> None:
