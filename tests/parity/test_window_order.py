@@ -77,3 +77,10 @@ def test_a_window_after_a_grouping(spark):
     df = WINDOWS["ranked"](spark.range(ROWS).distinct().withColumn("k", F.col("id") % 3))
     assert df.groupBy("k").agg(F.last("w").alias("w")).drop("k").collect() == [(ROWS // 3,)] * 3
     assert df.groupBy("k").agg(F.size(F.collect_list("id"))).drop("k").collect() == [(ROWS // 3,)] * 3
+
+
+def test_the_elements_of_an_array_stay_in_order(spark):
+    df = WINDOWS["ranked"](spark.range(20_000).withColumn("k", F.col("id") % 3))
+    rising = df.select("k", F.explode(F.sequence(F.col("w") * 10, F.col("w") * 10 + 9)).alias("n"))
+    lists = rising.groupBy("k").agg(F.collect_list("n").alias("all"))
+    assert lists.select(F.col("all") == F.sort_array("all")).collect() == [(True,)] * 3

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from volley.plan import expressions as E
 from volley.plan.nodes import Plan, Unary
-from volley.plan.relations.computed import Extend, numbered
+from volley.plan.relations.computed import Explode, Extend, numbered
 from volley.plan.relations.order import Sort, carried, partitioner, replaced
 from volley.plan.relations.windows import WHOLE_PARTITION, UdfWindow, Windowed
 from volley.plan.types import LONG
@@ -46,7 +46,13 @@ class _Placed(Unary):
 
 def in_window_order(plan: Plan) -> Plan:
     found = None if plan.ordered else _with_places(plan)
-    return Sort(found[0], (found[1],)) if found else plan
+    if not found:
+        return plan
+    rows, place = found
+    if not any(isinstance(node, Explode) for node in rows.walk()):
+        return Sort(rows, (place,))
+    rows, ordinal = numbered(rows)  # the elements of an array share their row's place
+    return Sort(rows, (place, ordinal))
 
 
 def _with_places(plan: Plan) -> tuple[Plan, E.Column] | None:
