@@ -80,7 +80,7 @@ def test_a_window_after_a_grouping(spark):
 
 
 def test_the_elements_of_an_array_stay_in_order(spark):
-    df = WINDOWS["ranked"](spark.range(20_000).withColumn("k", F.col("id") % 3))
+    df = WINDOWS["ranked"](spark.range(20_000).withColumn("k", F.col("id") % 120))
     rising = df.select("k", F.explode(F.sequence(F.col("w") * 10, F.col("w") * 10 + 9)).alias("n"))
     lists = rising.groupBy("k").agg(F.collect_list("n").alias("all"))
-    assert lists.select(F.col("all") == F.sort_array("all")).collect() == [(True,)] * 3
+    assert lists.select(F.col("all") == F.sort_array("all")).collect() == [(True,)] * 120
