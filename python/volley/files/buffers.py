@@ -36,13 +36,11 @@ class Buffers:
     @property
     def batch_bytes(self) -> int:
         """At its largest, enough to spread a batch's columns over threads at little cost."""
-        return self._affordable(_LARGEST_BATCH)
+        return self.batch_bytes_of(1)
 
     def batch_bytes_of(self, columns: int) -> int:
         """Each column of a batch has a fixed cost in every step, so a wide table needs larger ones."""
-        return self._affordable(max(_LARGEST_BATCH, min(columns * _COLUMN_BYTES, _WIDEST_BATCH)))
-
-    def _affordable(self, wanted: int) -> int:
+        wanted = max(_LARGEST_BATCH, min(columns * _COLUMN_BYTES, _WIDEST_BATCH))
         return max(_SMALLEST_BATCH, min(self.size // (_BATCHES_A_THREAD * self.threads), wanted))
 
     @property

@@ -15,7 +15,7 @@ from volley.files import numerals
 from volley.files.arrays import TEXT, literal
 from volley.files.evaluation import Formula
 from volley.files.settings import FileSettings, Options
-from volley.files.times import INSTANT, Times
+from volley.files.times import DATE, INSTANT, Times
 from volley.plan import types as spark_types
 from volley.plan.functions.casts import cast
 
@@ -46,7 +46,7 @@ class Cells:
         }
         self._prefers_date = options.flag("preferDate", True)
         self._times = Times(options, settings)
-        of_dates, of_instants = self._times.patterns[pa.date32()], self._times.patterns[INSTANT]
+        of_dates, of_instants = self._times.patterns[DATE], self._times.patterns[INSTANT]
         self._dates_are_instants = not of_instants and re.fullmatch(r"(yyyy(-MM?(-dd?)?)?)?", of_dates or "")
         self._decimals: Callable[[pa.DataType], Formula] = cache(partial(_cast_to, settings))
 
